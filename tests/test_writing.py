@@ -210,14 +210,14 @@ def watch(frame, event, argument):
     calls -= 1
     if not calls:
         os._exit(9)
-from sheetsolve.jobs.document import Document
-write = Document.write
+from sheetsolve.jobs import saving
+write = saving.save
 def watched(*given):
     sys.setprofile(watch)
     write(*given)
     sys.setprofile(None)
     print(-calls)
-Document.write = watched
+saving.save = watched
 sheetsolve.recalc(sys.argv[1], in_place=True)
 """
 

@@ -28,7 +28,7 @@ from sheetsolve.functions.library.operators import LONGEST_TEXT
 from sheetsolve.functions.site import VOLATILE
 from sheetsolve.functions.spelling import text_moment
 from sheetsolve.jobs.conversion import as_xlsx, foreign_format
-from sheetsolve.jobs.files import PathLike, naming, read_file, write_atomically
+from sheetsolve.jobs.files import PathLike, naming, read_file
 from sheetsolve.model.locate import find_sheet, side, usual_sheet
 from sheetsolve.results.recalc import Uncomputed
 from sheetsolve.xlsx import reader
@@ -77,9 +77,9 @@ class Document:
         self.path = Path(source) if isinstance(source, str | os.PathLike) else None
         with naming(self.path):
             self.content = _content(source)
-            self._converted = foreign_format(self.content)
+            self.converted = foreign_format(self.content)
             self._source = reader.read(
-                as_xlsx(self.content, self._converted) if self._converted else self.content
+                as_xlsx(self.content, self.converted) if self.converted else self.content
             )
             book = self._source.book
             if book.precision_as_displayed:
@@ -155,7 +155,7 @@ class Document:
         alike: dict[tuple[str, bool], list[int]] = {}
         for slot in store.reading_order(np.array(list(reasons), np.int64)).tolist():
             alike.setdefault((reasons[slot], store.tags[slot] == UNCOMPUTABLE), []).append(slot)
-        lost, notices = [], [_CONVERTED] * bool(self._converted)
+        lost, notices = [], [_CONVERTED] * bool(self.converted)
         for (reason, removed), slots in alike.items():
             cells = store.addresses(np.array(slots))
             which = cells[0] + f" (and {len(cells) - 1:,} more)" * (len(cells) > 1)
@@ -234,23 +234,3 @@ class Document:
         if (store.tags[slots] > NA).any() or UNCOMPUTABLE in store.tags:
             patch.recalculate_on_load()
         return patch
-
-    def write(self, patch: Patch, target: Path) -> None:
-        replacing = (
-            self.path is not None
-            and target.exists()
-            and self.path.exists()
-            and target.samefile(self.path)
-        )
-        if replacing and self._converted:
-            raise SheetsolveError(
-                f"it is really a {self._converted} file, so it was not replaced. Write to a new "
-                ".xlsx."
-            )
-        if replacing and read_file(target) != self.content:
-            raise SheetsolveError(
-                "it has changed since it was read, so it was not replaced. Run again."
-            )
-        write_atomically(target, patch.save, self.path)
-        if replacing:
-            self.content = read_file(target)

@@ -13,6 +13,7 @@ from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
 from sheetsolve.jobs.recalc import check_choice
+from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import ModelOptions, apply_settings, request
 from sheetsolve.jobs.tables import table_path, write_table
 from sheetsolve.model import each_row
@@ -108,7 +109,7 @@ def solve_each_row(
         solved = sum(found.x is not None for found in answers)
         target = target if solved else None
         if target:
-            document.write(document.patch(), target)
+            save(document, document.patch(), target)
         labels, (uncomputed, gaps) = Labels(store), document.uncomputed()
         result = EachRowResult(
             overall(solved, len(rows)),

@@ -9,6 +9,7 @@ from sheetsolve.cells.values import FIRST_ERROR, UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import RECALCULATED, PathLike, destination, naming
+from sheetsolve.jobs.saving import save
 from sheetsolve.results.base import Status
 from sheetsolve.results.recalc import RecalcResult
 
@@ -50,7 +51,7 @@ def recalc(
 
             notices = formulas_engine.recalculate(document)
         if target:
-            document.write(document.patch(), target)
+            save(document, document.patch(), target)
     slots = np.flatnonzero(calculator.program.owners >= 0)
     tags = calculator.store.tags[slots]
     uncomputed, gaps = document.uncomputed()

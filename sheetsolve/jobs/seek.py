@@ -11,6 +11,7 @@ from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
+from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.tables import table_path, write_table
 from sheetsolve.model import goal_seek
 from sheetsolve.model.choice import Request, checked, home_sheet
@@ -127,7 +128,7 @@ def seek(
         found = goal_seek.seek(calculator, goals, time_limit)
         target = target if found.reached.any() else None
         if target:
-            document.write(document.patch(), target)
+            save(document, document.patch(), target)
         uncomputed, gaps = document.uncomputed()
         result = SeekResult(
             overall(int(found.reached.sum()), len(found.reached)),

@@ -16,6 +16,7 @@ from sheetsolve.jobs import rmse
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
 from sheetsolve.jobs.recalc import EngineName, check_choice
+from sheetsolve.jobs.saving import save
 from sheetsolve.model import saved, solution
 from sheetsolve.model.choice import Request, choose, home_sheet
 from sheetsolve.model.compilation import Engine
@@ -212,11 +213,10 @@ class Run:
         notices: list[str] = []
         if slot := slot or (rmse.labelled(document, model) if result.fit else None):
             cell, notices = rmse.place(document, slot, found.rmse_formula, found.watched)
-        if model.sheet not in saved.sheets_with_models(document.calculator.book):
-            if why := saved.objection(document.calculator, model):
-                notices.append(f"The model was not saved for Excel's dialog: {why}.")
-            else:
-                self.names[model.sheet] = saved.as_names(model, found.engine)
+        names, remarks = saved.to_keep(document.calculator, model, found.engine)
+        notices += remarks
+        if names:
+            self.names[model.sheet] = names
         return replace(
             found, result=replace(result, rmse_cell=cell, notices=(*result.notices, *notices))
         )
@@ -246,7 +246,7 @@ class Run:
         for sheet, names in self.names.items():
             patch.define(sheet, names)
         added = [tuple(map(patch.add_sheet, own)) for own in pages]
-        document.write(patch, self.target)
+        save(document, patch, self.target)
         return [replace(r, output=self.target, reports=names) for r, names in zip(results, added)]
 
 

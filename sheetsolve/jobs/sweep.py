@@ -16,6 +16,7 @@ from sheetsolve.jobs import cases
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.each_row import RepeatOptions, method_and_limits, output_path
 from sheetsolve.jobs.files import PathLike, naming
+from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import apply_settings, request
 from sheetsolve.jobs.tables import table_path, write_table
 from sheetsolve.model import resolving
@@ -303,7 +304,7 @@ def sweep(
         if target:
             patch = document.patch()
             added = patch.add_sheet(sweep_sheet(result))
-            document.write(patch, target)
+            save(document, patch, target)
             result = replace(result, output=target, reports=(added,))
         write_table(table, result, document.path)
     return result

@@ -9,6 +9,7 @@ from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import PathLike, destination, naming
+from sheetsolve.jobs.saving import save
 
 
 class Workbook:
@@ -66,5 +67,5 @@ class Workbook:
                 document.patch().save(path)
                 return None
             target = destination(document.path, "", path, None, False)
-            document.write(document.patch(), target)
+            save(document, document.patch(), target)
         return target

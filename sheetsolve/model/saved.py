@@ -139,3 +139,12 @@ def as_names(model: Model, engine: int) -> dict[str, str]:
             constraint.right.text if constraint.right else _WORDS[constraint.relation]
         )
     return {f"solver_{name}": text for name, text in sorted(names.items())}
+
+
+def to_keep(calculator: Calculator, model: Model, engine: int) -> tuple[dict[str, str], list[str]]:
+    """The names to define on the sheet of a model that was solved, and notices about them."""
+    if model.sheet in sheets_with_models(calculator.book):
+        return {}, []
+    if why := objection(calculator, model):
+        return {}, [f"The model was not saved for Excel's dialog: {why}."]
+    return as_names(model, engine), []
