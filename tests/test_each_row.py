@@ -10,7 +10,7 @@ from sheets import as_bytes, author
 
 from sheetsolve import SheetsolveError, solve_each_row
 from sheetsolve.cli.main import main
-from sheetsolve.model import resolving
+from sheetsolve.solving import pipeline
 
 # Each row maximises x * y, where its constraints allow.
 AREAS = {"A1": [["x", "y", "Fence", "Area"]], "A2:B4": 1, "C2": [4, 10, 6], "D2:D4": "=A{r}*B{r}"}
@@ -113,8 +113,8 @@ def decay(x, a, b, c):
 
 @pytest.mark.parametrize("ceiling", [9, 0.6])
 def test_curves_are_fitted_together_within_their_bounds(ceiling, monkeypatch):
-    alone, real = [], resolving.answer
-    monkeypatch.setattr(resolving, "answer", lambda *given: alone.append(1) or real(*given))
+    alone, real = [], pipeline.answer
+    monkeypatch.setattr(pipeline, "answer", lambda *given: alone.append(1) or real(*given))
     cells, x, y, truth = decays(20)
     result = solved(cells, minimize="L2", by="I2:K2", subject_to=f"K2<={ceiling}")
     options = {"bounds": (0, [99, 99, ceiling]), "xtol": 1e-14, "ftol": 1e-14, "gtol": 1e-14}

@@ -300,8 +300,8 @@ def test_no_proof_rests_on_a_line_that_an_error_value_breaks():
 
 
 def test_a_point_that_fails_the_recalculation_is_not_reported(monkeypatch):
-    from sheetsolve.model import solution
     from sheetsolve.solvers.problem import Outcome, Point, Stop
+    from sheetsolve.solving import solution
 
     claimed = Point(np.array([9.0, 9, 9]), -99.0, np.zeros(2), np.zeros(2))
     monkeypatch.setattr(

@@ -15,7 +15,7 @@ from sheets import as_bytes, author
 from sheetsolve import solve, sweep
 from sheetsolve.cli.main import main
 from sheetsolve.jobs.cases import steps
-from sheetsolve.model import resolving
+from sheetsolve.solving import pipeline
 
 # Maximise price * x + y, with x + y <= stock, x <= 4 and y >= 1.
 CELLS = {
@@ -98,9 +98,9 @@ def test_a_large_linear_sweep_goes_on_from_the_last_basis():
 
 
 def test_a_nonlinear_sweep_starts_from_the_point_before_unless_that_is_an_error(monkeypatch):
-    starts, real = [], resolving.strategy.solve
+    starts, real = [], pipeline.strategy.solve
     monkeypatch.setattr(
-        resolving.strategy, "solve", lambda p, *rest: starts.append(p.start[0]) or real(p, *rest)
+        pipeline.strategy, "solve", lambda p, *rest: starts.append(p.start[0]) or real(p, *rest)
     )
     book = as_bytes(author({"A1": 50, "A2": 0, "A3": "=A1-2*LN(A1-A2)"}))
     result = sweep(book, vary={"A2": [1, 2, 9, 60]}, minimize="A3", by="A1", write=False)
@@ -111,14 +111,14 @@ def test_a_nonlinear_sweep_starts_from_the_point_before_unless_that_is_an_error(
 
 
 def test_a_point_is_believed_only_after_recalculation(book, monkeypatch):
-    real = resolving.strategy.solve
+    real = pipeline.strategy.solve
 
     def wrong(*arguments):
         outcome = real(*arguments)
         outcome.point.x[1] += 1  # breaks the limit on stock
         return outcome
 
-    monkeypatch.setattr(resolving.strategy, "solve", wrong)
+    monkeypatch.setattr(pipeline.strategy, "solve", wrong)
     result = sweep(book, vary={"B4": [5, 6]}, write=False)
     assert [point.status for point in result.points] == ["no_solution"] * 2
     assert not result.ok

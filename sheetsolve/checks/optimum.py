@@ -6,12 +6,12 @@ import numpy as np
 
 from sheetsolve.cells.values import Ints
 from sheetsolve.checks.audit import Audit, apart
-from sheetsolve.model import solution
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.results.base import SOLVED, Status
 from sheetsolve.results.parts import Item
 from sheetsolve.results.solve import SolveResult
 from sheetsolve.solvers.problem import Limits
+from sheetsolve.solving import solution
 
 # Solver's own convergence test leaves about this share of the objective, or this much near zero.
 _SHARE, _LEAST = 2e-5, 1e-7

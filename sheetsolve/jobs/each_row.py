@@ -16,16 +16,16 @@ from sheetsolve.jobs.recalc import check_choice
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import ModelOptions, apply_settings, request
 from sheetsolve.jobs.tables import table_path, write_table
-from sheetsolve.model import each_row
 from sheetsolve.model.choice import choose
 from sheetsolve.model.description import outline
 from sheetsolve.model.labels import Labels
 from sheetsolve.model.model import Model
-from sheetsolve.model.resolving import Answer
 from sheetsolve.results.base import Status, overall
 from sheetsolve.results.each_row import EachRowResult, RowSolution
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.strategy import Method
+from sheetsolve.solving import each_row
+from sheetsolve.solving.pipeline import Answer
 
 
 class RepeatOptions(ModelOptions, total=False):

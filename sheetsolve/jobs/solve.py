@@ -17,17 +17,18 @@ from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
 from sheetsolve.jobs.recalc import EngineName, check_choice
 from sheetsolve.jobs.saving import save
-from sheetsolve.model import saved, solution
+from sheetsolve.model import saved
 from sheetsolve.model.choice import Request, choose, home_sheet
 from sheetsolve.model.compilation import Engine
 from sheetsolve.model.model import Goal, Model
-from sheetsolve.model.solution import Method
 from sheetsolve.model.statistics import Statistics
 from sheetsolve.reports import sheets
 from sheetsolve.results.base import SOLVED as FOUND
 from sheetsolve.results.base import Failure, Status
 from sheetsolve.results.solve import SheetResults, SolveResult
 from sheetsolve.solvers.problem import Limits, Progress
+from sheetsolve.solving import solution
+from sheetsolve.solving.solution import Method
 from sheetsolve.xlsx.new_sheet import NewSheet
 
 Report = Literal[

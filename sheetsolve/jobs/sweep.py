@@ -19,7 +19,6 @@ from sheetsolve.jobs.files import PathLike, naming
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import apply_settings, request
 from sheetsolve.jobs.tables import table_path, write_table
-from sheetsolve.model import resolving
 from sheetsolve.model.choice import Request, choose
 from sheetsolve.model.description import outline
 from sheetsolve.model.labels import Labels
@@ -29,6 +28,7 @@ from sheetsolve.results.base import SOLVED, Failure, Status
 from sheetsolve.results.sweep import SweepPoint, SweepResult, Value
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.strategy import Method
+from sheetsolve.solving import pipeline
 
 # A run of points is one job, and each starts from the solution before it. The runs are the same
 # wherever they are solved, and so the results are too.
@@ -143,7 +143,7 @@ class _Sweeper:
 
     def points(self, run: _Run) -> Iterator[SweepPoint]:
         plan, calculator = self.plan, self.calculator
-        warm = resolving.WarmStart()
+        warm = pipeline.WarmStart()
         for values in run:
             self.enter(values)
             if self.model is None:
@@ -151,11 +151,11 @@ class _Sweeper:
                 yield self._recorded(Status.DONE)
                 continue
             limits = Limits(plan.seconds, plan.seed)
-            found = resolving.answer(calculator, self.model, plan.method, limits, warm)
+            found = pipeline.answer(calculator, self.model, plan.method, limits, warm)
             if found.x is not None:
                 calculator.set(self.variables, Values(found.x))
                 calculator.calculate(afresh=True)
-                found = found if found.holds() else resolving.NOT_CONFIRMED
+                found = found if found.holds() else pipeline.NOT_CONFIRMED
             record = self.unanswered if found.x is None else self._recorded
             yield record(found.status, found.message)
 

@@ -14,14 +14,14 @@ from sheetsolve.engine.blocks import typed_block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.tokens import Rectangle, scan
-from sheetsolve.model import all_rows, resolving
 from sheetsolve.model.choice import checked
 from sheetsolve.model.locate import side
 from sheetsolve.model.model import Model, Side
-from sheetsolve.model.resolving import Answer
 from sheetsolve.results.base import Status
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.strategy import Method
+from sheetsolve.solving import all_rows, pipeline
+from sheetsolve.solving.pipeline import Answer
 
 
 def rows_below(calculator: Calculator, model: Model, last_row: int | None) -> Ints:
@@ -175,7 +175,7 @@ def solve(
     ]
     answers: list[Answer] = []
     for i, model in enumerate(models):
-        found = known.get(i) or resolving.answer(calculator, model, method, limits)
+        found = known.get(i) or pipeline.answer(calculator, model, method, limits)
         if found.x is not None:
             calculator.set(model.variables.slots, Values(found.x))
         answers.append(found)

@@ -10,7 +10,7 @@ from sheetsolve.cells.values import Floats, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.functions.tape import Form
-from sheetsolve.model import explanation, saved
+from sheetsolve.model import saved
 from sheetsolve.model.compilation import Compiled, Engine, compiled
 from sheetsolve.model.description import Description, outline
 from sheetsolve.model.labels import Labels
@@ -23,6 +23,7 @@ from sheetsolve.results.walk import WalkStep
 from sheetsolve.solvers import strategy, walk
 from sheetsolve.solvers.problem import Limits, Outcome, Point, Shape, Stop
 from sheetsolve.solvers.trials import Halt, Trials
+from sheetsolve.solving import explanation
 
 Method = Literal[strategy.Method, "descent"]
 

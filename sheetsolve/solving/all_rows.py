@@ -11,11 +11,11 @@ from sheetsolve.engine.cone import Cone
 from sheetsolve.functions.tape import Form
 from sheetsolve.model.independence import independent
 from sheetsolve.model.model import Goal, Model
-from sheetsolve.model.resolving import Answer
 from sheetsolve.model.rows import Domain, Rows
 from sheetsolve.model.sheet_functions import Trace, as_numbers, holding
 from sheetsolve.results.base import Status
 from sheetsolve.solvers import newton
+from sheetsolve.solving.pipeline import Answer
 
 _FEWEST_ROWS = 8  # fewer are as quickly solved one by one
 _MOST_VARIABLES = 20
