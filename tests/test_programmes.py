@@ -300,12 +300,12 @@ def test_no_proof_rests_on_a_line_that_an_error_value_breaks():
 
 
 def test_a_point_that_fails_the_recalculation_is_not_reported(monkeypatch):
+    from sheetsolve.solvers import strategy
+    from sheetsolve.solvers.claims import Claim
     from sheetsolve.solvers.problem import Outcome, Point, Stop
-    from sheetsolve.solving import solution
 
     claimed = Point(np.array([9.0, 9, 9]), -99.0, np.zeros(2), np.zeros(2))
-    monkeypatch.setattr(
-        solution.strategy, "solve", lambda *_: Outcome(Stop.PROVEN, claimed, "a mistake")
-    )
+    verdict = strategy.Verdict(Claim.OPTIMAL, Outcome(Stop.FINISHED, claimed, "a mistake"))
+    monkeypatch.setattr(strategy, "solve", lambda *_: verdict)
     result = solved(TEXTBOOK, TEXTBOOK_MODEL)
     assert (result.status, values(result)) == ("no_solution", [0, 0, 0])

@@ -114,9 +114,9 @@ def test_a_point_is_believed_only_after_recalculation(book, monkeypatch):
     real = pipeline.strategy.solve
 
     def wrong(*arguments):
-        outcome = real(*arguments)
-        outcome.point.x[1] += 1  # breaks the limit on stock
-        return outcome
+        verdict = real(*arguments)
+        verdict.outcome.point.x[1] += 1  # breaks the limit on stock
+        return verdict
 
     monkeypatch.setattr(pipeline.strategy, "solve", wrong)
     result = sweep(book, vary={"B4": [5, 6]}, write=False)

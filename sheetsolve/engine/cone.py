@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from sheetsolve.cells.interruptions import Pending, Split
-from sheetsolve.cells.values import PENDING, SPILL, UNCOMPUTABLE, Floats, Ints, Values
+from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Floats, Ints, Values
 from sheetsolve.engine.blocks import Block, Program
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner
@@ -128,7 +128,7 @@ class Cone:
         self.recalculate()
         if resized:
             # The cells that a spill covers are fixed for as long as the cone is in use.
-            return Values.error(SPILL).reshape(1).broadcast(len(self.outputs))
+            return Values.error(UNCOMPUTABLE).reshape(1).broadcast(len(self.outputs))
         nodes = None if store.nodes is None else store.nodes[self.outputs]
         return Values(store.numbers[self.outputs], store.tags[self.outputs], nodes)
 

@@ -37,6 +37,11 @@ def edges(operation: Operation) -> Edges:
     return found
 
 
+def unsigned_edges(operation: Operation) -> Edges:
+    """Along these nothing cancels, so a sweep gives the size of the terms in each slope."""
+    return [(nodes, abs(weights)) for nodes, weights in edges(operation)]
+
+
 def _result_nodes(operation: Operation) -> Ints:
     nodes = np.arange(operation.first, operation.stop).reshape(operation.result.shape)
     return nodes[..., None] if operation.reduces else nodes
@@ -78,19 +83,25 @@ class Slopes:
         slopes[0, 1 : self.tape.variables + 1] = direction
         return self._swept(slopes)[0]
 
-    def _swept(self, slopes: Floats) -> Floats:
+    def gathered(self, own: Floats) -> Floats:
+        """How much each node changes, if every node also makes a change of its `own`."""
+        slopes = np.zeros((1, self.tape.size))
+        slopes[0, 1 : self.tape.variables + 1] = own[1 : self.tape.variables + 1]
+        return self._swept(slopes, own)[0]
+
+    def _swept(self, slopes: Floats, own: Floats | None = None) -> Floats:
         with np.errstate(all="ignore"):
             for entry in self.tape.entries:
                 if isinstance(entry, Loop):
-                    self._push(entry.operations, slopes)
+                    self._push(entry.operations, slopes, own)
                     direct = slopes.take(entry.fed_by, axis=1)
                     slopes[:, entry.first : entry.first + len(entry.fed_by)] = self._around(
                         entry, direct.T, backward=False
                     ).T
-                self._push(entry.operations if isinstance(entry, Loop) else (entry,), slopes)
+                self._push(entry.operations if isinstance(entry, Loop) else (entry,), slopes, own)
         return slopes
 
-    def _push(self, operations: Sequence[Operation], slopes: Floats) -> None:
+    def _push(self, operations: Sequence[Operation], slopes: Floats, own: Floats | None) -> None:
         for operation in operations:
             result = slopes[:, operation.first : operation.stop].reshape(
                 -1, *operation.result.shape
@@ -103,6 +114,8 @@ class Slopes:
                     result += term * weights
                 else:
                     np.multiply(term, weights, out=result)
+            if own is not None:
+                result += own[operation.first : operation.stop].reshape(operation.result.shape)
 
     def backward(self, nodes: Ints, weights: Floats = 1.0) -> Floats:
         """How much a weighted sum of some nodes changes with each node of the tape."""

@@ -33,6 +33,7 @@ class Session:
     tape: Tape | None = None
     keep_constants: bool = False
     resized: Arrays = field(default_factory=dict)  # spills whose results no longer fit
+    check: Callable[[], None] | None = None  # may end a long calculation by raising
 
     @contextmanager
     def untraced(self) -> Iterator[None]:
@@ -162,6 +163,8 @@ class Cycle:
         change = np.inf
         with session.untraced():
             for _ in range(iteration.count):
+                if session.check:
+                    session.check()
                 before, earlier = store.numbers[self.outputs], change
                 for step in self.steps:
                     step.run()

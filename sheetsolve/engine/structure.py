@@ -16,10 +16,11 @@ _STEADY = {Form.SWITCH: Form.CONSTANT, Form.GUARD: Form.QUADRATIC, Form.TALLY: F
 
 
 class Structure:
-    def __init__(self, tape: Tape) -> None:
+    def __init__(self, tape: Tape, held: Bools = False) -> None:
+        """Variables that are `held` count as constants."""
         self.tape = tape
         self.forms = np.zeros(tape.size, np.uint8)
-        self.forms[1 : tape.variables + 1] = Form.LINEAR
+        self.forms[1 : tape.variables + 1] = np.where(held, Form.CONSTANT, Form.LINEAR)
         # Where each operation is linear in those of its arguments that vary.
         self.straight: dict[Operation, Bools] = {}
         for entry in tape.entries:

@@ -33,7 +33,7 @@ class Form(IntEnum):
     # These pass their first argument on, but are stepped if the second can change their choice:
     SWITCH = 10  # it decides by its value
     GUARD = 11  # by being an error, which a polynomial never becomes
-    TALLY = 12  # by its type, which only a step changes
+    TALLY = 12  # by its type, which only a step changes. An error must reach the result anyway.
 
 
 @dataclass(slots=True, eq=False)

@@ -63,7 +63,7 @@ def _solution(store: Store, row: int, model: Model, found: Answer) -> RowSolutio
         found.status,
         float(store.numbers[objective.slots[0]]) if objective and found.x is not None else None,
         dict(zip(store.addresses(slots), values)),
-        found.message,
+        found.wording.remark,
     )
 
 
@@ -105,7 +105,7 @@ def solve_each_row(
         models = each_row.copied_down(calculator, first, rows, wanted.subject_to)
         answers = each_row.solve(calculator, models, method, limits, options.get("progress"))
         if all(found.status is Status.ERROR for found in answers):
-            raise SheetsolveError(answers[0].message)
+            raise SheetsolveError(answers[0].wording.remark)
         solved = sum(found.x is not None for found in answers)
         target = target if solved else None
         if target:

@@ -152,12 +152,9 @@ class _Sweeper:
                 continue
             limits = Limits(plan.seconds, plan.seed)
             found = pipeline.answer(calculator, self.model, plan.method, limits, warm)
-            if found.x is not None:
-                calculator.set(self.variables, Values(found.x))
-                calculator.calculate(afresh=True)
-                found = found if found.holds() else pipeline.NOT_CONFIRMED
+            found = pipeline.confirmed(calculator, self.model, found)
             record = self.unanswered if found.x is None else self._recorded
-            yield record(found.status, found.message)
+            yield record(found.status, found.wording.remark)
 
 
 @lru_cache(1)

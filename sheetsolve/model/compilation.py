@@ -8,10 +8,13 @@ from textwrap import shorten
 
 import numpy as np
 
-from sheetsolve.cells.values import NUMBER, TEXT, UNCOMPUTABLE, Floats, Ints, Values
+from sheetsolve.cells.values import NUMBER, TEXT, UNCOMPUTABLE, Bools, Floats, Ints, Values
+from sheetsolve.engine import spills
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
+from sheetsolve.engine.structure import Structure
 from sheetsolve.errors import SheetsolveError
+from sheetsolve.functions.site import RANDOM
 from sheetsolve.functions.spelling import text_number
 from sheetsolve.functions.tape import Form
 from sheetsolve.model import programme
@@ -46,6 +49,17 @@ def with_target(calculator: Calculator, model: Model) -> Model:
     return replace(model, constraints=(*model.constraints, wanted))
 
 
+def random_cell(calculator: Calculator, outputs: Ints) -> str | None:
+    """A cell that draws random numbers, on which some of these may depend."""
+    for block in calculator.program.blocks:
+        if not RANDOM.isdisjoint(block.calls):
+            drawn = block.outputs.ravel()
+            if np.isin(outputs, np.append(drawn, calculator.affected(drawn))).any():
+                aside = calculator.store.is_aside(drawn[0])
+                return "a constraint" if aside else str(calculator.store.address(drawn[0]))
+    return None
+
+
 @contextmanager
 def compiled(
     calculator: Calculator, model: Model, engine: Engine | None = None
@@ -61,8 +75,9 @@ def compiled(
     for i in np.flatnonzero(store.tags[variables] == TEXT):
         start[i] = text_number(str(store.value(variables[i]))) or 0.0
     other = engine and engine(variables, outputs)
-    with calculator.trying(variables, outputs) as cone:
-        yield Compiled(calculator, model, rows, cone, start, other)
+    draw = random_cell(calculator, outputs)
+    with spills.trying(calculator, variables, outputs, start) as cone:
+        yield Compiled(calculator, model, rows, cone, start, other, draw)
 
 
 class Compiled:
@@ -74,7 +89,9 @@ class Compiled:
         cone: Cone,
         start: Floats,
         other: Callable[[Floats], Floats] | None,
+        draw: str | None,
     ) -> None:
+        self.draw = draw
         self.calculator, self.model, self.rows, self.cone, self.start = (
             calculator,
             model,
@@ -107,7 +124,8 @@ class Compiled:
         general = np.flatnonzero(~self.domain.bounds & ~idle)
         signs = {Goal.MINIMIZE: 1.0, Goal.MAXIMIZE: -1.0, Goal.TARGET: 0.0}
         sign = signs[model.goal] if model.objective and not self.idle_objective else 0.0
-        self.layout = Layout(rows, sign, general, right_forms[general] != Form.CONSTANT)
+        moving = right_forms[general] != Form.CONSTANT
+        self.layout = Layout(rows, sign, general, moving, self._whole_rows())
         limits = right[general] * ~self.layout.moving
         self.limits = (
             np.where(rows.has_floor[general], limits, -np.inf),
@@ -116,6 +134,15 @@ class Compiled:
         self.functions = SheetFunctions(cone, self.layout, first, other)
         self.squares = self.functions.squares(first) if sign else None
         self.form = Form(int(max(forms[0] * abs(sign), self.row_forms[general].max(initial=0))))
+
+    def _whole_rows(self) -> Bools:
+        """Which rows vary, but with no variable that may be a fraction."""
+        domain, first = self.domain, self.first
+        whole = (self.row_forms > Form.CONSTANT) & ~domain.bounds & domain.integer.any()
+        if whole.any() and not domain.integer.all():
+            forms = Structure(first.tape, held=domain.integer).forms[first.nodes[1:]]
+            whole &= ~forms.reshape(2, -1).any(axis=0)
+        return whole
 
     def name(self, slot: int) -> str:
         store = self.calculator.store
@@ -185,14 +212,18 @@ class Compiled:
             return None
         trace = self.first
         if whole and layout.sign:
-            inner = trace.structure.forms[self.functions.core(trace).node]
+            inner = trace.structure.forms[self.functions.core_of(trace).node]
             if inner == Form.SMOOTH or Form.SMOOTH in forms or Form.QUADRATIC in forms:
                 return None
         trace = self.at_zero
-        core = self.functions.core(trace) if whole and layout.sign else None
-        sides = trace.nodes[layout.left], trace.nodes[layout.right]
-        values = layout.row_values(as_numbers(trace.values, self.calculator.book.texts))
-        found = programme.read(trace.structure, core, sides, values, self.limits, chosen)
+        core = self.functions.core_of(trace) if whole and layout.sign else None
+        values = as_numbers(trace.values, self.calculator.book.texts)
+        rows = programme.Comparisons(
+            (trace.nodes[layout.left], trace.nodes[layout.right]),
+            (values[layout.left], values[layout.right] * layout.moving),
+            self.limits,
+        )
+        found = programme.read(trace.structure, core, rows, chosen, self.domain)
         if found and core and core.node != trace.nodes[0]:
             return replace(found, plain=False, inner=True)
         return found
@@ -251,7 +282,7 @@ class Compiled:
                 if self.first.structure.form(self.squares.residuals) <= Form.SMOOTH
                 else shape
             )
-        linear = replace(whole, hessian=None) if whole else self._programme(whole=False)
+        linear = whole.with_cost(0.0) if whole else self._programme(whole=False)
         return Problem(
             functions,
             self.start,
@@ -265,4 +296,5 @@ class Compiled:
             residuals=residuals,
             programme=whole,
             linear_part=linear,
+            random=self.draw is not None,
         )

@@ -110,7 +110,7 @@ class Description:
         """Every comparison, cell by cell, given the model's outputs."""
         compiled, (left, right) = self.compiled, outputs[1:].reshape(2, -1)
         slack = -compiled.rows.shortfall(left, right)
-        satisfied = compiled.rows.excess(left, right, compiled.functions.terms) <= TOLERANCE
+        satisfied = compiled.rows.excess(left, right, compiled.functions.row_sizes) <= TOLERANCE
         binding = satisfied & (
             slack
             <= TOLERANCE * np.maximum(np.abs(left), np.minimum(np.abs(right) + (right == 0), 1.0))

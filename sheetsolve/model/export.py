@@ -8,6 +8,7 @@ from pathlib import Path
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.solvers.highs import Highs
+from sheetsolve.solvers.scaling import Units
 
 
 def _names(cells: list[str], prefix: str, count: int) -> list[str]:
@@ -22,11 +23,12 @@ def exported(compiled: Compiled, suffix: str) -> bytes:
     if suffix not in (".lp", ".mps"):
         raise SheetsolveError("the file to export to must end in .lp or .mps.")
     programme = compiled.linear_programme("Exporting")
-    domain, store = compiled.domain, compiled.calculator.store
+    store = compiled.calculator.store
     maximise = compiled.layout.sign < 0
     if maximise:
         programme = replace(programme, cost=-programme.cost, offset=-programme.offset)
-    highs = Highs(programme, domain.lower, domain.upper, domain.integer, rescale=False)
+    highs = Highs(programme, Units.plain(programme), 1.0)
+    highs.solver.changeObjectiveOffset(programme.offset)
     if maximise:
         highs.solver.changeObjectiveSense(highs.api.ObjSense.kMaximize)
     columns = store.addresses(compiled.model.variables.slots)

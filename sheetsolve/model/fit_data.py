@@ -10,7 +10,7 @@ from sheetsolve.engine.squares import Squares, nodes_of, observations, sum_of_sq
 from sheetsolve.functions.tape import Form
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.model.sheet_functions import Trace
-from sheetsolve.solvers.lasso import Lasso
+from sheetsolve.solvers.problem import Lasso
 
 _MOST_IN_LASSO = 1000
 
@@ -37,7 +37,7 @@ def _beside_absolutes(compiled: Compiled, trace: Trace) -> Squares | None:
     """The squares of an objective that adds an L1 penalty to them."""
     if compiled.form is not Form.KINKED or not compiled.layout.sign:
         return None
-    core = compiled.functions.core(trace)
+    core = compiled.functions.core_of(trace)
     rest = [b for b in core.bends if b.operation.name != "ABS" or (b.weights < 0).any()]
     return sum_of_squares(replace(core, bends=rest)) if len(rest) < len(core.bends) else None
 
@@ -54,7 +54,7 @@ def as_lasso(compiled: Compiled) -> Lasso | None:
     squares = _beside_absolutes(compiled, trace)
     if squares is None or trace.structure.form(squares.residuals) > Form.LINEAR:
         return None
-    core = compiled.functions.core(trace)
+    core = compiled.functions.core_of(trace)
     (bases, factors), penalties = core.parts.unscaled(), np.zeros(count)
     for bend in (bend for bend in core.bends if bend.operation.name == "ABS"):
         nodes = nodes_of(bend.argument(0))

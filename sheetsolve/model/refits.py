@@ -12,7 +12,7 @@ from sheetsolve.model.fit_checks import LEVEL
 from sheetsolve.model.fit_data import FitRows, as_lasso
 from sheetsolve.results.validation import Holdout, Spread, Stability
 from sheetsolve.solvers import lasso, least_squares
-from sheetsolve.solvers.problem import Limits, Residuals, Stop
+from sheetsolve.solvers.problem import Lasso, Limits, Residuals, Stop
 from sheetsolve.solvers.trials import Trials
 from sheetsolve.stats.inference import Regression, significance
 from sheetsolve.stats.linear_fit import Factors
@@ -75,7 +75,7 @@ class Refits:
         if self.lasso:
             penalties = self.lasso.penalties * len(chosen) / self.n
             constants: Floats = part.values(zero)
-            found = lasso.solve(lasso.Lasso(part.jacobian(zero), -constants, penalties))
+            found = lasso.solve(Lasso(part.jacobian(zero), -constants, penalties))
             return zero + np.nan if found is None else found
         lower, upper = (np.where(dropped, 0.0, b) for b in (self.problem.lower, self.problem.upper))
         problem = replace(self.problem, lower=lower, upper=upper)

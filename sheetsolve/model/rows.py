@@ -6,6 +6,10 @@ import numpy as np
 
 from sheetsolve.cells.values import Bools, Floats, Ints
 from sheetsolve.model.model import Model, Relation
+from sheetsolve.solvers.problem import TOLERANCE
+
+_ROUNDING = 1e-15  # of the numbers added up
+_ROUNDED_DATA = 1e-9  # a limit such as 1000000.3-1000000 is out by this much
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,27 @@ class Rows:
         below = np.where(self.has_floor, right - left, -np.inf)
         return np.maximum(below, np.where(self.has_ceiling, left - right, -np.inf))
 
-    def excess(self, left: Floats, right: Floats, terms: Floats = 0.0) -> Floats:
+    def excess(self, left: Floats, right: Floats, sizes: "Sizes | None" = None) -> Floats:
         """The shortfall as a share of the larger side, or of 1.
 
-        `terms` is the size of what was added up, if known. In tiny units it takes the place of
-        that 1. In huge ones, a balance cannot be closer to zero than the rounding of its flows.
+        In tiny units, the size of the terms takes the place of that 1. In huge ones, a balance
+        cannot be closer to zero than the rounding of its flows. A row of whole variables that
+        is out by more than rounding always has more than the tolerance.
         """
+        terms, rounded = (sizes.terms, sizes.rounded) if sizes else (0.0, np.inf)
         floor = np.where(terms > 0, np.maximum(np.minimum(terms, 1.0), 1e-8 * terms), 1.0)
-        size = np.maximum(np.maximum(np.abs(left), np.abs(right)), floor)
-        return np.maximum(self.shortfall(left, right), 0.0) / size
+        sides = np.maximum(np.abs(left), np.abs(right))
+        shortfall = np.maximum(self.shortfall(left, right), 0.0)
+        rounding = _ROUNDING * (sides + rounded) + _ROUNDED_DATA * np.minimum(floor, 1.0)
+        return shortfall / np.maximum(sides, floor) + 2 * TOLERANCE * (shortfall > rounding)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """Of what went into each row, at some point."""
+
+    terms: Floats  # the variables' contributions before they cancel; 0 if not known
+    rounded: Floats  # every result on the way; infinite unless the row's variables are all whole
 
 
 def variable_numbers(model: Model, slots: Ints) -> Ints:

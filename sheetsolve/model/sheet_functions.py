@@ -6,18 +6,29 @@ from functools import cached_property
 
 import numpy as np
 
-from sheetsolve.cells.values import FIRST_ERROR, TEXT, Bools, Floats, Ints, Texts, Values
-from sheetsolve.engine.calculator import Calculator
+from sheetsolve.cells.values import (
+    FIRST_ERROR,
+    TEXT,
+    UNCOMPUTABLE,
+    Bools,
+    Floats,
+    Ints,
+    Texts,
+    Values,
+)
 from sheetsolve.engine.cone import Cone
-from sheetsolve.engine.slopes import Slopes, edges, picking
+from sheetsolve.engine.constants import added_constant
+from sheetsolve.engine.slopes import Slopes, picking, unsigned_edges
 from sheetsolve.engine.squares import Core, Squares, nodes_of, sum_of_squares
 from sheetsolve.engine.structure import Structure
-from sheetsolve.functions.tape import Loop, Tape
-from sheetsolve.model.rows import Rows
+from sheetsolve.functions.tape import Form, Loop, Tape
+from sheetsolve.model.rows import Rows, Sizes
 from sheetsolve.solvers.problem import TOLERANCE, Point, Sparse
 
 # A shortfall above this is never put down to rounding.
 _ROUNDING = 1e-3
+# Under a constant this many times larger, the rest of the objective is added up apart.
+_SWAMPING = 1e4
 
 
 def as_numbers(values: Values, texts: Texts) -> Floats:
@@ -29,23 +40,6 @@ def as_numbers(values: Values, texts: Texts) -> Floats:
         kinds == TEXT, np.where(values.numbers == texts.add(""), 0.0, np.nan), values.numbers
     )
     return np.where(kinds >= FIRST_ERROR, np.nan, numbers)
-
-
-def holding(
-    calculator: Calculator,
-    outputs: Ints,
-    rows: Rows,
-    terms: Floats,
-    sign: float,
-    objective: float,
-    opening: float,
-) -> bool:
-    """Whether the workbook meets the constraints, with the objective that the solver saw."""
-    store = calculator.store
-    found = as_numbers(Values(store.numbers[outputs], store.tags[outputs]), calculator.book.texts)
-    left, right = found[1:].reshape(2, -1)
-    agreed = abs(sign * found[0] - objective) <= 1e-8 * abs(objective) + 1e-12 * abs(opening)
-    return bool(agreed and np.all(rows.excess(left, right, terms) <= TOLERANCE))
 
 
 def effort(cone: Cone, tape: Tape) -> float:
@@ -68,6 +62,7 @@ class Layout:
     sign: float  # 1 to minimise, -1 to maximise, 0 with nothing to improve
     general: Ints  # the rows that back ends see: neither bounds nor constants that hold
     moving: Bools  # for each of those, whether its right side depends on the variables
+    whole: Bools  # for each of all the rows, whether it is general and has only whole variables
 
     @cached_property
     def left(self) -> Ints:
@@ -90,16 +85,29 @@ class Trace:
     def structure(self) -> Structure:
         return Structure(self.tape)
 
+    @cached_property
+    def unsigned(self) -> Slopes:
+        return Slopes(self.tape, unsigned_edges)
+
+    def _by_row(self, of_nodes: Floats) -> Floats:
+        return of_nodes[self.nodes[1:]].reshape(2, -1).sum(axis=0)
+
+    @property
+    def rounded(self) -> Floats:
+        """For each row, the size of all the results whose rounding reaches it."""
+        return np.nan_to_num(self._by_row(self.unsigned.gathered(self.magnitudes)))
+
+    @property
+    def magnitudes(self) -> Floats:
+        return np.where(np.isfinite(self.numbers), np.abs(self.numbers), 0.0)
+
     @property
     def terms(self) -> Floats:
         """For each row, the size of the variables' contributions before they cancel."""
         if not self.tape.point.any():
             return 0.0
-        slopes = Slopes(self.tape, lambda o: [(nodes, abs(weights)) for nodes, weights in edges(o)])
-        sizes = slopes.along(np.abs(self.tape.point))[self.nodes[1:]].reshape(2, -1).sum(axis=0)
-        return np.minimum(
-            np.nan_to_num(sizes), 10 * np.abs(self.numbers[np.isfinite(self.numbers)]).max()
-        )
+        sizes = self._by_row(self.unsigned.along(np.abs(self.tape.point)))
+        return np.minimum(np.nan_to_num(sizes), 10 * self.magnitudes.max())
 
     @cached_property
     def numbers(self) -> Floats:
@@ -131,13 +139,28 @@ class SheetFunctions:
         self.cone, self.layout, self.other = cone, layout, other
         self.effort = effort(cone, first.tape) * (100 if other else 1)
         self.exact = first.tape.exact and other is None
-        # For each row at the latest point; see Rows.excess.
-        self.terms = self._opening_terms = first.terms if layout.general.size else 0.0
+        self.uncomputed = 0
+        self.constant, self._has_steps = 0.0, False
+        form = first.structure.form(first.nodes)
+        if layout.sign and form > Form.LINEAR and not other:
+            self.constant = layout.sign * added_constant(first.structure, int(first.nodes[0]))[0]
+            self._has_steps = first.structure.forms[first.nodes[0]] >= Form.STEPPED
+        terms = first.terms if layout.general.size else 0.0
+        # At the latest point; see Rows.excess.
+        self.row_sizes = self._opening_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
         self._trace = first
         self._squares: dict[tuple[int, int], Squares | None] = {}
         self._latest: tuple[Floats, Point | None] = (None, None)
         self._differences: tuple[Floats, Floats] = (None, None)
         self._jacobian: tuple[Trace | None, Sparse] = (None, None)
+
+    @property
+    def check(self) -> Callable[[], None] | None:
+        return self.cone.session.check
+
+    @check.setter
+    def check(self, check: Callable[[], None] | None) -> None:
+        self.cone.session.check = check
 
     def trace(self, x: Floats) -> Trace:
         if not np.array_equal(x, self._trace.tape.point):
@@ -149,6 +172,7 @@ class SheetFunctions:
         if self.other:
             return self.other(x)
         values = self.trace(x).values if slopes and self.exact else self.cone.evaluate(x)
+        self.uncomputed += values.tags is not None and UNCOMPUTABLE in values.tags
         return as_numbers(values, self.cone.store.book.texts)
 
     def evaluate(self, x: Floats, slopes: bool = False) -> Point | None:
@@ -156,24 +180,34 @@ class SheetFunctions:
             outputs, layout, point = self.outputs(x, slopes), self.layout, None
             if not np.isnan(outputs).any():
                 excess = self._excess(x, outputs) if layout.general.size else outputs[:0]
-                point = Point(
-                    x, float(layout.sign * outputs[0]), layout.row_values(outputs), excess
-                )
+                point = Point(x, self._objective(x, outputs), layout.row_values(outputs), excess)
             self._latest = x, point
         return self._latest[1]
+
+    def _objective(self, x: Floats, outputs: Floats) -> float:
+        rest = float(self.layout.sign * outputs[0]) - self.constant
+        if _SWAMPING * abs(rest) >= abs(self.constant) or self._has_steps:
+            return rest
+        trace = self.trace(x)
+        return self.layout.sign * added_constant(trace.structure, int(trace.nodes[0]))[1]
 
     def _excess(self, x: Floats, outputs: Floats) -> Floats:
         rows, general = self.layout.rows, self.layout.general
         left, right = outputs[1:].reshape(2, -1)
-        self.terms = self._opening_terms
-        excess = rows.excess(left, right, self.terms)[general]
-        if excess.max() > TOLERANCE and rows.shortfall(left, right)[general].max() <= _ROUNDING:
-            self.terms = np.maximum(self.terms, self.trace(x).terms)
-            excess = rows.excess(left, right, self.terms)[general]
+        self.row_sizes = opening = self._opening_sizes
+        excess = rows.excess(left, right, opening)[general]
+        small = (rows.shortfall(left, right)[general] <= _ROUNDING) | (excess <= 3 * TOLERANCE)
+        if excess.max() > TOLERANCE and small.all():
+            trace = self.trace(x)
+            rounded = opening.rounded + (trace.rounded if self.layout.whole.any() else 0.0)
+            self.row_sizes = Sizes(np.maximum(opening.terms, trace.terms), rounded)
+            excess = rows.excess(left, right, self.row_sizes)[general]
         return excess
 
     def _approximate(self, x: Floats) -> Floats:
         def stacked(trial: Floats) -> Floats | None:
+            if self.check:
+                self.check()
             point = self.evaluate(trial)
             return None if point is None else np.append(point.objective, point.rows)
 
@@ -187,10 +221,29 @@ class SheetFunctions:
         if not (self.exact and self.trace(x).tape.exact):
             return np.append(objective, rows) @ self._approximate(x)
         trace = self.trace(x)
+        return trace.slopes.gradient(*self._weighted(trace, objective, rows))
+
+    def _weighted(self, trace: Trace, objective: float, rows: Floats) -> tuple[Ints, Floats]:
+        layout = self.layout
         nodes = trace.nodes[np.concatenate([[0], layout.left, layout.right])]
-        return trace.slopes.gradient(
-            nodes, np.concatenate([[objective * layout.sign], rows, -rows])
-        )
+        return nodes, np.concatenate([[objective * layout.sign], rows, -rows])
+
+    def sizes(self, x: Floats, rows: Floats) -> tuple[Floats, float]:
+        if not (self.exact and self.trace(x).tape.exact):
+            weights, point = np.abs(np.append(1.0, rows)), self.evaluate(x)
+            assert point
+            values = weights @ np.abs(np.append(point.objective + self.constant, point.rows))
+            # Nothing is known of what cancels inside, so allow for some of it.
+            return weights @ np.abs(self._approximate(x)), 1e4 * float(values)
+        trace = self.trace(x)
+        nodes, weights = self._weighted(trace, 1.0, rows)
+        slopes = trace.unsigned.gradient(nodes, np.abs(weights))
+        effects = np.abs(trace.slopes.backward(nodes, weights))
+        terms = np.nan_to_num(effects * trace.magnitudes)
+        if self.constant and not self._has_steps:
+            # The sums that only carry the constant are left out of a point's objective.
+            terms[np.abs(terms / abs(self.constant) - 1) < 1 / _SWAMPING] = 0.0
+        return slopes, float(terms.sum())
 
     def jacobian(self, x: Floats) -> Sparse:
         from scipy.sparse import csr_array
@@ -205,14 +258,18 @@ class SheetFunctions:
             self._jacobian = trace, trace.slopes.sparse_jacobian(left - right)
         return self._jacobian[1]
 
-    def core(self, trace: Trace) -> Core:
+    def core(self, x: Floats) -> float:
+        core = self.core_of(trace := self.trace(x))
+        return core.sign * float(trace.numbers[core.node])
+
+    def core_of(self, trace: Trace) -> Core:
         return Core.of(trace.structure, int(trace.nodes[0]), self.layout.sign)
 
     def squares(self, trace: Trace) -> Squares | None:
         """Tapes of one length are laid out alike, unless the variables choose between cells."""
         layout = trace.tape.mark()
         if layout not in self._squares or any(o.name == "choice" for o in trace.tape.operations()):
-            self._squares = {layout: sum_of_squares(self.core(trace))}
+            self._squares = {layout: sum_of_squares(self.core_of(trace))}
         return self._squares[layout]
 
     def residuals(self, x: Floats) -> Floats | None:

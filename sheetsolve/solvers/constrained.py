@@ -173,7 +173,7 @@ def solve_dense(trials: Trials, problem: Problem, start: Floats, passes: int = 6
             if unexplained <= 2e-6 * max(scales.objective, abs(point.objective)) + 1e-9 * min(
                 first.objective, 1e3 * abs(best.objective - point.objective)
             ):
-                return Outcome(Stop.STATIONARY, point, SQP)
+                return Outcome(Stop.FINISHED, point, SQP)
         if point.beats(best):
             best = point
         elif attempt and not point.beats(earlier):
@@ -235,7 +235,7 @@ def solve_sparse(trials: Trials, problem: Problem, start: Floats, rounds: int = 
         if change <= 1e-7 and slope <= 1e-5 * scales.objective:
             exact = _onto_limits(trials, problem, point, prices, scales)
             if exact.feasible:
-                return Outcome(Stop.STATIONARY, exact, LAGRANGIAN)
+                return Outcome(Stop.FINISHED, exact, LAGRANGIAN, prices=prices)
         best = point if point.beats(best) else best
         if attempt < 2:
             scales = Scales.at(problem, point)

@@ -98,7 +98,7 @@ def solve(trials: Trials, problem: Problem, start: Floats, smooth: bool = True) 
             slope = np.abs(gradient * scale * unblocked(gradient, point.x, lower, upper)).max()
             stationary = smooth and slope <= 1e-6 * abs(point.objective) + 1e-11 * steepest
         if stationary:
-            return Outcome(Stop.STATIONARY, point, METHOD)
+            return Outcome(Stop.FINISHED, point, METHOD)
         if not point.beats(earlier, 1e-9 * abs(point.objective)):
             break
     size = magnitudes(start, lower, upper).max()

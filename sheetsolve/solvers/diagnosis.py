@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sheetsolve.solvers.highs import Highs, without_objective
-from sheetsolve.solvers.problem import Floats, Problem, Programme, Stop
+from sheetsolve.solvers.highs import Highs, Word
+from sheetsolve.solvers.problem import Floats, Problem, Programme
 from sheetsolve.solvers.trials import Trials
 
-_FAILING = (Stop.INFEASIBLE, Stop.UNBOUNDED)  # with no objective, both mean infeasible
+_FAILING = (Word.INFEASIBLE, Word.UNBOUNDED)  # with no objective, both mean infeasible
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,15 @@ def _with_bounds_as_rows(problem: Problem, fixed: Floats) -> tuple[Programme, Fl
 
     count, own = len(problem.start), len(problem.row_lower)
     base = problem.linear_part or Programme(
-        np.zeros(count), 0.0, csr_array((own, count)), np.full(own, -np.inf), np.full(own, np.inf)
+        np.zeros(count),
+        0.0,
+        csr_array((own, count)),
+        *(np.full(own, -np.inf), np.full(own, np.inf)),
+        *(problem.lower, problem.upper, problem.integer),
     )
     identity, infinite = eye_array(count, len(base.cost), format="csr"), np.full(count, np.inf)
     programme = replace(
-        without_objective(base),
+        base.within(np.where(fixed, 0.0, -np.inf), np.where(fixed, 1.0, np.inf)),
         matrix=vstack([base.matrix, identity, identity], format="csr"),
         row_lower=np.concatenate(
             [base.row_lower, np.where(fixed, -np.inf, problem.lower), -infinite]
@@ -47,15 +51,14 @@ def conflict(trials: Trials, problem: Problem, binary: Floats, floored: Floats) 
     """None if the linear constraints can be met. Easing leaves the `floored` variables' floors."""
     fixed = binary & (problem.lower == 0) & (problem.upper == 1)
     programme, rows = _with_bounds_as_rows(problem, fixed)
-    bounds = np.where(fixed, 0.0, -np.inf), np.where(fixed, 1.0, np.inf)
     floors, ceilings = programme.row_lower, programme.row_upper
     limited = np.flatnonzero(np.isfinite(floors[rows]) | np.isfinite(ceilings[rows]))
     members = limited
-    highs = Highs(programme, *bounds)
+    highs = Highs(programme.relaxed())
     highs.set(presolve="off")
     needs_integers = highs.run(trials) not in _FAILING
     if needs_integers:
-        highs = Highs(programme, *bounds, problem.integer)
+        highs = Highs(programme)
 
     def fails(kept: Floats) -> bool:
         dropped = np.zeros(len(floors), bool)
@@ -69,7 +72,7 @@ def conflict(trials: Trials, problem: Problem, binary: Floats, floored: Floats) 
             members = np.intersect1d(proof, limited)
     elif not fails(members):
         return None
-    easing = _easing(trials, problem, programme, rows, bounds, floored)
+    easing = _easing(trials, problem, programme, rows, floored)
     # Drop whatever the conflict survives without, in halving chunks.
     chunks = [members]
     while chunks and not trials.reason_to_stop():
@@ -86,11 +89,10 @@ def _easing(
     problem: Problem,
     programme: Programme,
     rows: Floats,
-    bounds: tuple[Floats, Floats],
     floored: Floats,
 ) -> Floats:
     """The least sum of changes, each as a share of its limit or of 1."""
-    from scipy.sparse import block_array, eye_array
+    from scipy.sparse import eye_array, hstack
 
     floors, ceilings = programme.row_lower[rows], programme.row_upper[rows]
     soft = np.isfinite(floors) | np.isfinite(ceilings)
@@ -98,19 +100,18 @@ def _easing(
     sizes = np.maximum(np.abs(np.where(np.isfinite(floors), floors, ceilings)[soft]), 1.0)
     give = eye_array(len(programme.row_lower), format="csc")[:, rows[soft]]
     count, width = int(soft.sum()), len(programme.cost)
-    slack = eye_array(count)
     elastic = Programme(
         np.concatenate([np.zeros(width), np.tile(sizes.max(initial=1.0) / sizes, 2)]),
         0.0,
-        block_array(
-            [[programme.matrix, -give, give], [None, slack, None], [None, None, slack]],
-            format="csr",
-        ),
-        np.append(programme.row_lower, np.zeros(2 * count)),
-        np.append(programme.row_upper, np.full(2 * count, np.inf)),
+        hstack([programme.matrix, -give, give], format="csr"),
+        programme.row_lower,
+        programme.row_upper,
+        np.append(programme.lower, np.zeros(2 * count)),
+        np.append(programme.upper, np.full(2 * count, np.inf)),
+        np.append(programme.integer, np.zeros(2 * count, bool)),
     )
-    highs = Highs(elastic, *bounds, problem.integer)
-    if highs.run(trials) is not Stop.PROVEN or (columns := highs.columns) is None:
+    highs = Highs(elastic)
+    if highs.run(trials) is not Word.OPTIMAL or (columns := highs.columns) is None:
         return np.zeros(0)
     raised, lowered = columns[width:].reshape(2, -1)
     changes = np.zeros(len(rows))

@@ -1,22 +1,9 @@
 """Linear least squares with an L1 penalty, whatever the sizes of the terms."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats
+from sheetsolve.solvers.problem import Floats, Lasso
 from sheetsolve.stats.linear_fit import Factors
-
-METHOD = "linear least squares with an L1 penalty"
-
-
-@dataclass(frozen=True)
-class Lasso:
-    """Minimise |design·x - target|² + penalties·|x|."""
-
-    design: Floats
-    target: Floats
-    penalties: Floats
 
 
 def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:
@@ -39,14 +26,15 @@ def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:
     return signs
 
 
-def _is_minimum(lasso: Lasso, x: Floats) -> bool:
-    """Each coefficient's pull must equal its penalty, or be less where it is zero."""
+def is_minimum(lasso: Lasso, x: Floats, lower: Floats = -np.inf, upper: Floats = np.inf) -> bool:
+    """Each coefficient's pull must equal its penalty, or be less at 0, or press on a bound."""
     design, limits = lasso.design, lasso.penalties / 2
     pulls = (lasso.target - design @ x) @ design
-    allowed = np.where(x == 0, np.clip(pulls, -limits, limits), limits * np.sign(x))
+    left = pulls - np.where(x == 0, np.clip(pulls, -limits, limits), limits * np.sign(x))
+    left[np.where(left > 0, x >= upper, x <= lower)] = 0.0
     sizes = np.abs(design)
     rounding = 1e-12 * (np.abs(lasso.target) + sizes @ np.abs(x)) @ sizes
-    return bool((np.abs(pulls - allowed) <= 1e-7 * limits + rounding).all())
+    return bool((np.abs(left) <= 1e-7 * limits + rounding).all())
 
 
 def solve(lasso: Lasso) -> Floats | None:
@@ -67,4 +55,4 @@ def solve(lasso: Lasso) -> Floats | None:
     if used.any():
         factors = Factors.of(design[:, used], target)
         x[used] = factors.solution - (factors.root @ (limits * signs)[used]) @ factors.root
-    return x if _is_minimum(lasso, x) else None
+    return x if is_minimum(lasso, x) else None

@@ -4,26 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Outcome, Problem, Residuals, Stop
+from sheetsolve.solvers import lasso
+from sheetsolve.solvers.evidence import Squares
+from sheetsolve.solvers.problem import Floats, Lasso, Outcome, Problem, Residuals, Stop
 from sheetsolve.solvers.trials import Trials
 from sheetsolve.stats.linear_fit import Factors, least_squares
 
 LINEAR = "linear least squares"
+PENALISED = "linear least squares with an L1 penalty"
 NONLINEAR = "nonlinear least squares"
 
 
 def solve_linear(trials: Trials, problem: Problem, residuals: Residuals) -> Outcome:
     # Taken at zero, the constant terms are exact: nothing has to cancel.
-    zero = np.zeros(len(problem.start))
+    trials.method, zero = LINEAR, np.zeros(len(problem.start))
     constants = residuals.values(zero)
     if constants is None:
         return Outcome(Stop.NO_PROGRESS, None, LINEAR)
     design, lower, upper = residuals.jacobian(zero), problem.lower, problem.upper
     x, _ = least_squares(design, -constants, problem.start)
-    stop = Stop.PROVEN
+    stop = Stop.FINISHED
     if ((x < lower) | (x > upper)).any():
         x, stop = _within_bounds(design, -constants, problem)
-    return Outcome(stop, trials.regardless(x), LINEAR)
+    return Outcome(stop, trials.regardless(x), LINEAR, Squares(Lasso(design, -constants, zero)))
+
+
+def solve_lasso(trials: Trials, penalised: Lasso) -> Outcome:
+    trials.method, x = PENALISED, lasso.solve(penalised)
+    point = None if x is None else trials.regardless(x, slopes=True)
+    return Outcome(Stop.FINISHED, point, PENALISED, Squares(penalised))
 
 
 def _within_bounds(design: Floats, target: Floats, problem: Problem) -> tuple[Floats, Stop]:
@@ -32,7 +41,7 @@ def _within_bounds(design: Floats, target: Floats, problem: Problem) -> tuple[Fl
     lower, upper = problem.lower, problem.upper
     x, free = np.clip(problem.start, lower, upper), lower < upper
     if not free.any():
-        return x, Stop.PROVEN
+        return x, Stop.FINISHED
     rest = target - design[:, ~free] @ x[~free]
     unit = np.linalg.norm(rest) or 1.0
     lengths = np.linalg.norm(design[:, free], axis=0) / unit
@@ -48,7 +57,7 @@ def _within_bounds(design: Floats, target: Floats, problem: Problem) -> tuple[Fl
         x[free], _ = least_squares(design[:, free], target - design[:, ~free] @ x[~free], x[free])
         if ((x < lower) | (x > upper)).any():
             x[free] = (fit.x / lengths)[fit.active_mask == 0]
-    return np.clip(x, lower, upper), Stop.PROVEN if fit.success else Stop.NO_PROGRESS
+    return np.clip(x, lower, upper), Stop.FINISHED if fit.success else Stop.NO_PROGRESS
 
 
 class _Fit:
@@ -85,27 +94,36 @@ class _Fit:
         """
         values, previous = self.values(z), np.inf
         for _ in range(30):
-            slopes = self.jacobian(z)
-            pull = slopes.T @ values
-            moving = ~(((z <= self.lower) & (pull > 0)) | ((z >= self.upper) & (pull < 0)))
-            if not moving.any():
-                return z, True
-            factors = Factors.of(slopes[:, moving], -values)
-            gain, length = np.linalg.norm(factors.projected), np.linalg.norm(values)
-            rounding = 1e-14 * np.linalg.norm(np.abs(slopes) @ np.abs(z))
-            step = np.zeros(len(z))
-            step[moving] = factors.solution
-            if gain >= previous or (np.abs(step) <= 1e-11 * np.abs(z)).all():
+            way = GaussNewton(values, self.jacobian(z), z, self.lower, self.upper)
+            if way.gain >= previous or (np.abs(way.step) <= 1e-11 * np.abs(z)).all():
                 break
-            candidate = np.clip(z + step, self.lower, self.upper)
+            candidate = np.clip(z + way.step, self.lower, self.upper)
             found = self.values(candidate)
-            if not np.linalg.norm(found) <= length * (1 + 1e-13) + rounding:
+            if not np.linalg.norm(found) <= np.linalg.norm(values) * (1 + 1e-13) + way.rounding:
                 break
-            z, values, previous = candidate, found, float(gain)
+            z, values, previous = candidate, found, way.gain
+        return z, way.level
+
+
+class GaussNewton:
+    """The step that the residuals' slopes suggest, and how much shorter it would make them."""
+
+    def __init__(
+        self, values: Floats, slopes: Floats, z: Floats, lower: Floats, upper: Floats
+    ) -> None:
+        pull, length = slopes.T @ values, np.linalg.norm(values)
+        moving = ~(((z <= lower) & (pull > 0)) | ((z >= upper) & (pull < 0)) | (lower == upper))
+        self.step, self.gain, self.level = np.zeros(len(z)), 0.0, True
+        self.rounding = rounding = 1e-14 * np.linalg.norm(np.abs(slopes) @ np.abs(z))
+        self.exact = bool(length <= rounding)
+        if not moving.any():
+            return
+        factors = Factors.of(slopes[:, moving], -values)
+        self.step[moving], self.gain = factors.solution, float(np.linalg.norm(factors.projected))
         # With redundant coefficients, the test on each one's own slope is the one that is sound.
-        lengths = np.linalg.norm(slopes, axis=0)
-        level = (np.abs(pull) <= (1e-7 * length + rounding) * lengths)[moving].all()
-        return z, bool(gain <= 1e-5 * length + rounding or (level and len(factors.undetermined)))
+        each = np.abs(pull) <= (1e-7 * length + rounding) * np.linalg.norm(slopes, axis=0)
+        redundant = len(factors.undetermined) and each[moving].all()
+        self.level = bool(self.gain <= 1e-5 * length + rounding or redundant)
 
 
 def solve_nonlinear(
@@ -149,5 +167,5 @@ def solve_nonlinear(
     except (ValueError, np.linalg.LinAlgError):
         # SciPy refuses a start that, once nudged off its bound, gives an error value.
         return Outcome(Stop.NO_PROGRESS, trials.at(start), NONLINEAR)
-    stop = Stop.STATIONARY if stationary else Stop.NO_PROGRESS
+    stop = Stop.FINISHED if stationary else Stop.NO_PROGRESS
     return Outcome(stop, trials.at(fit.whole(z), slopes=True), NONLINEAR)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.solvers.highs import Highs
-from sheetsolve.solvers.problem import Floats, Point, Problem, Programme, Stop
+from sheetsolve.solvers.highs import Highs, Word
+from sheetsolve.solvers.problem import Floats, Point, Problem, Programme
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 
@@ -44,9 +44,7 @@ def _programme(
     helpers = len(linear.cost) - len(cost)
     give = eye_array(len(rest))
     wide = csr_array(np.pad(normals, ((0, 0), (0, helpers))))
-    matrix = block_array(
-        [[linear.matrix, None, None], [wide, give, -give], [None, give, None], [None, None, give]]
-    )
+    matrix = block_array([[linear.matrix, None, None], [wide, give, -give]])
     price = (
         100
         * (np.abs(cost).max() or 1.0)
@@ -56,12 +54,11 @@ def _programme(
         linear,
         cost=np.concatenate([cost, np.zeros(helpers), price, price]),
         matrix=csr_array(matrix),
-        row_lower=np.concatenate(
-            [linear.row_lower, problem.row_lower[rest] + shift, np.zeros(2 * len(rest))]
-        ),
-        row_upper=np.concatenate(
-            [linear.row_upper, problem.row_upper[rest] + shift, np.full(2 * len(rest), np.inf)]
-        ),
+        row_lower=np.append(linear.row_lower, problem.row_lower[rest] + shift),
+        row_upper=np.append(linear.row_upper, problem.row_upper[rest] + shift),
+        lower=np.append(linear.lower, np.zeros(2 * len(rest))),
+        upper=np.append(linear.upper, np.full(2 * len(rest), np.inf)),
+        integer=np.append(linear.integer, np.zeros(2 * len(rest), bool)),
     )
 
 
@@ -84,14 +81,15 @@ def improve(
                 np.minimum(problem.upper, point.x + reach),
             ),
         ):
-            highs = Highs(programme, lower, upper, problem.integer)
+            highs = Highs(programme.within(lower, upper))
             highs.set(mip_rel_gap=1e-6, mip_max_nodes=200)
             trials.work += 0.02 if problem.integer.any() else 0.003
-            if highs.run(trials) is not Stop.UNBOUNDED:
+            if highs.run(trials) is not Word.UNBOUNDED:
                 break
-        found = (
-            None if (x := highs.x) is None else trials.at(np.clip(x, problem.lower, problem.upper))
-        )
+        if (z := highs.columns) is None:
+            break
+        x = np.where(problem.integer, np.round(z[: len(cost)]), z[: len(cost)]) + 0.0
+        found = trials.at(np.clip(x, problem.lower, problem.upper))
         if found is None or found.x.tobytes() in visited:
             break
         visited.add(found.x.tobytes())

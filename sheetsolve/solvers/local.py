@@ -20,7 +20,7 @@ def better(new: Outcome, old: Outcome, floor: float = 0.0) -> Outcome:
     margin = 1e-7 * abs(old.point.objective) + floor
     if new.point.beats(old.point, margin):
         return new
-    settles = new.stop is Stop.STATIONARY and old.stop is Stop.NO_PROGRESS
+    settles = new.stop is Stop.FINISHED and old.stop is Stop.NO_PROGRESS
     return new if settles and not old.point.beats(new.point, 10 * margin) else old
 
 
@@ -74,7 +74,7 @@ def from_many_starts(trials: Trials, problem: Problem, start: Floats) -> Outcome
     floor = 1e-18 * abs(opening.objective) if opening else 0.0
     agreed, wanted, fruitless, spare = 0, 4, 0, _SPARE_WORK
     for attempt in range(_MOST_STARTS):
-        settled = best.stop is Stop.STATIONARY
+        settled = best.stop is Stop.FINISHED
         if best.stop is Stop.DIVERGING or (settled and (exact or not problem.has_objective)):
             break
         budget = spare if settled else _WORK_WHEN_STALLED
@@ -111,10 +111,10 @@ def from_many_starts(trials: Trials, problem: Problem, start: Floats) -> Outcome
             earlier.point is None or found.point.excess.sum() < 0.99 * earlier.point.excess.sum()
         )
         progress = found.point.beats(earlier.point, gained) if found.point.feasible else nearer
-        fruitless = 0 if progress else fruitless + 1 + (found.stop is not Stop.STATIONARY)
+        fruitless = 0 if progress else fruitless + 1 + (found.stop is not Stop.FINISHED)
         if same:
             agreed += 1
-        elif found.stop is Stop.STATIONARY:
+        elif found.stop is Stop.FINISHED:
             wanted, spare = 10, _WORK_WITH_SEVERAL_MINIMA
             agreed *= best is earlier
     return best

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.solvers.evidence import RowSurveys
 from sheetsolve.solvers.problem import Floats
 
 _MOST_STEPS = 60
@@ -52,8 +53,7 @@ def _hessians(
 
 def _step(
     problems: Problems, x: Floats, gradients: Floats, damping: Floats
-) -> tuple[Floats, Floats]:
-    """The step, and how far off a strict minimum seems, as a share of the point's size."""
+) -> tuple[Floats, RowSurveys]:
     typical = np.maximum(np.abs(x), 1e-2 * problems.size)
     whole, scale = _hessians(problems, x, gradients, typical)
     held = np.where(gradients > 0, x == problems.lower, (x == problems.upper) & (gradients < 0))
@@ -64,9 +64,10 @@ def _step(
     least = (np.linalg.eigvalsh(whole) if problems.quadratic else curvatures)[:, 0]
     extent = np.linalg.norm(typical * scale * ~held, axis=1) + 1e-300
     distance = np.linalg.norm(slopes / curvatures, axis=1) / extent
+    surveys = RowSurveys(least, distance, problems.quadratic)
     distance = np.where(least > _LEAST_CURVATURE, distance, np.inf)
     bends = np.abs(curvatures) + np.where(distance < 1e-6, 0.0, damping + 1e-12)[:, None]
-    return np.where(held, 0.0, -np.einsum("rva,ra->rv", axes, slopes / bends) / scale), distance
+    return np.where(held, 0.0, -np.einsum("rva,ra->rv", axes, slopes / bends) / scale), surveys
 
 
 def _descend(problems: Problems, start: Floats) -> tuple[Floats, Floats, Floats]:
@@ -78,7 +79,8 @@ def _descend(problems: Problems, start: Floats) -> tuple[Floats, Floats, Floats]
     for _ in range(_MOST_STEPS):
         if not going.any():
             break
-        step, distance = _step(problems, x, gradients, damping)
+        step, surveys = _step(problems, x, gradients, damping)
+        distance = np.where(surveys.curvatures > _LEAST_CURVATURE, surveys.distances, np.inf)
         step = np.where(going[:, None] & np.isfinite(step), step, 0.0)
         trial = np.clip(x + step, problems.lower, problems.upper)
         found = problems.function(trial)
@@ -97,7 +99,7 @@ def minimise(problems: Problems, seed: int) -> Floats:
 
     It is NaN unless the best feasible point reached is a strict minimum within the bounds alone.
     """
-    random, start = np.random.default_rng(seed), problems.start
+    random, start = np.random.default_rng(abs(seed)), problems.start
     with np.errstate(all="ignore"):
         opening, _, allowed = problems.function(start)
         best, lowest, settled = _descend(problems, start)
@@ -112,3 +114,8 @@ def minimise(problems: Problems, seed: int) -> Floats:
             lowest, settled = np.where(taken, values, lowest), np.where(taken, minimum, settled)
         worse = allowed & (lowest > opening + 1e-12 * np.abs(opening))
     return np.where((settled & ~worse & ~np.isnan(opening))[:, None], best, np.nan)
+
+
+def survey(problems: Problems, x: Floats) -> RowSurveys:
+    with np.errstate(all="ignore"):
+        return _step(problems, x, problems.function(x)[1], np.zeros(len(x)))[1]

@@ -1,9 +1,11 @@
 """What a back end is given, and what it gives back. The objective is always minimised."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Protocol, TypeAlias
+
+import numpy as np
 
 Floats: TypeAlias = Any
 Sparse: TypeAlias = Any
@@ -38,15 +40,29 @@ class Functions(Protocol):
     # Roughly the seconds that an evaluation takes. It is counted, not timed, so that budgets
     # based on it give the same answer on every machine.
     effort: float
+    # What the sheet adds to the objective at every point. A point's objective leaves it out.
+    constant: float
+    # How many of the points so far could not be computed, as opposed to giving an error value.
+    uncomputed: int
+    # Called during a long evaluation, which it may end by raising.
+    check: Callable[[], None] | None
 
     def evaluate(self, x: Floats, slopes: bool = False) -> Point | None:
-        """None where the sheet gives an error value. `slopes` says that they will be wanted."""
+        """None where the sheet gives no number. `slopes` says that they will be wanted."""
 
     def gradient(self, x: Floats, objective: float = 1.0, rows: Floats | None = None) -> Floats:
         """Of a weighted sum of the objective and the rows."""
 
     def jacobian(self, x: Floats) -> Sparse:
         """Of the rows."""
+
+    def sizes(self, x: Floats, rows: Floats) -> tuple[Floats, float]:
+        """For the objective plus these multiples of the rows: the size of the terms in each
+        slope before they cancel, and of the terms in its value.
+        """
+
+    def core(self, x: Floats) -> float:
+        """The objective without any root or logarithm around the whole."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +75,19 @@ class Residuals:
 
 
 @dataclass(frozen=True)
-class Programme:
-    """Minimise cost·z + z'Hz/2 + offset, with each row of matrix·z between its limits.
+class Lasso:
+    """Minimise |design·x - target|² + penalties·|x|."""
 
-    z is the variables, then free helper columns. Helper rows follow the problem's own.
+    design: Floats
+    target: Floats
+    penalties: Floats
+
+
+@dataclass(frozen=True)
+class Programme:
+    """Minimise cost·z + z'Hz/2 + offset, with z and each row of matrix·z between their limits.
+
+    z is the variables, then helper columns. Helper rows follow the problem's own.
     """
 
     cost: Floats
@@ -70,9 +95,37 @@ class Programme:
     matrix: Sparse
     row_lower: Floats
     row_upper: Floats
+    lower: Floats
+    upper: Floats
+    integer: Floats
     hessian: Sparse | None = None  # convex
     plain: bool = True  # it is linear as the sheet has it, with no kink rewritten
     inner: bool = False  # the objective is a rising function of this, as its root or logarithm
+
+    def within(self, lower: Floats, upper: Floats) -> "Programme":
+        """With other bounds on its first columns."""
+        return replace(
+            self,
+            lower=np.append(lower, self.lower[len(lower) :]),
+            upper=np.append(upper, self.upper[len(upper) :]),
+        )
+
+    def with_cost(self, cost: Floats) -> "Programme":
+        return replace(self, cost=cost + np.zeros(len(self.cost)), offset=0.0, hessian=None)
+
+    def relaxed(self) -> "Programme":
+        """With no integers."""
+        return replace(self, integer=np.zeros(len(self.cost), bool))
+
+    def value(self, z: Floats) -> float:
+        curve = 0.0 if self.hessian is None else z @ (self.hessian @ z) / 2
+        return float(self.cost @ z + curve + self.offset)
+
+    def size(self, z: Floats) -> float:
+        """Of the objective's terms before they cancel. No constant is among them."""
+        z = np.abs(z)
+        curve = 0.0 if self.hessian is None else z @ (abs(self.hessian) @ z) / 2
+        return float(np.abs(self.cost) @ z + curve)
 
 
 class Shape(Enum):
@@ -97,6 +150,8 @@ class Problem:
     programme: Programme | None = None  # the whole problem, where it is one
     # The constraints that are linear, with no objective. The other rows have no limits in it.
     linear_part: Programme | None = None
+    lasso: Lasso | None = None
+    random: bool = False  # the objective or a constraint is one draw of random numbers
 
     @property
     def constrained(self) -> bool:
@@ -104,16 +159,17 @@ class Problem:
 
 
 class Stop(Enum):
-    """Why a back end stopped. Whether its point is feasible is for the caller to check."""
+    """Why a back end stopped. What that proves is for `claims` to say."""
 
-    PROVEN = auto()
-    STATIONARY = auto()
+    FINISHED = auto()  # by its own tests
     NO_PROGRESS = auto()
     DIVERGING = auto()
     TIME_LIMIT = auto()
     INTERRUPTED = auto()
-    INFEASIBLE = auto()
-    UNBOUNDED = auto()
+
+
+class Evidence:
+    """What a back end offers for a claim."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +177,8 @@ class Outcome:
     stop: Stop
     point: Point | None
     method: str
+    evidence: Evidence | None = None
+    prices: Floats | None = None  # of the rows, if a local method has them
 
 
 @dataclass(frozen=True)

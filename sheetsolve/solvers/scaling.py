@@ -1,49 +1,79 @@
-"""Units for a programme in which HiGHS's absolute tolerances mean something, and a check of its
-answer that needs no units.
-"""
+"""Units for a programme in which HiGHS's absolute tolerances mean something."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from sheetsolve.solvers.problem import Floats, Programme
 
 # A linear programme whose numbers are all in this range is left as it is.
-COMFORTABLE = 1e-4, 1e7
+_COMFORTABLE = 1e-4, 1e7
+# People type a huge limit for no limit, and a huge multiplier for "as much as you like". Neither
+# says how large a variable is. A limit is huge if it is this many times the smaller ones.
+_HUGE = 1e7
+_LITTLE_SAY = 1e-3
+_ROUNDS = 20
 
 
-def _typical(logs: Floats, groups: Floats, count: int) -> Floats:
-    return np.bincount(groups, logs, count) / np.maximum(np.bincount(groups, minlength=count), 1)
+@dataclass(frozen=True)
+class Units:
+    """Powers of two, so that scaling rounds nothing."""
+
+    rows: Floats
+    columns: Floats
+
+    @classmethod
+    def plain(cls, programme: Programme) -> "Units":
+        return cls(np.ones(len(programme.row_lower)), np.ones(len(programme.cost)))
 
 
-def units(
-    programme: Programme, lower: Floats, upper: Floats, integer: Floats
-) -> tuple[Floats, Floats]:
-    """Powers of two for the rows and the columns. An integer keeps its unit."""
-    entries = programme.matrix.tocoo()
+def power_of_two(number: float) -> float:
+    return float(np.exp2(np.round(np.log2(number))))
+
+
+def _typical(logs: Floats, say: Floats, groups: Floats, count: int) -> Floats:
+    totals = np.bincount(groups, say, count)
+    return np.bincount(groups, logs * say, count) / np.where(totals > 0, totals, 1.0)
+
+
+def units(programme: Programme, huge_limits: bool = False) -> Units:
+    """An integer keeps its unit. `huge_limits` says that those are really reached."""
+    entries, integer = programme.matrix.tocoo(), programme.integer
     height, width = entries.shape
+    limits = np.abs(
+        np.concatenate([programme.row_lower, programme.row_upper, programme.lower, programme.upper])
+    )
     # A row's limits count as one more column, and a column's bounds as one more row.
     rows = np.concatenate([entries.row, *[np.arange(height)] * 2, np.full(2 * width, height)])
     columns = np.concatenate([entries.col, np.full(2 * height, width), *[np.arange(width)] * 2])
-    with np.errstate(divide="ignore"):
-        limits = [programme.row_lower, programme.row_upper, 1 / lower, 1 / upper]
-    sizes = np.abs(np.concatenate([entries.data, *limits]))
-    real = (sizes > 1e-19) & (sizes < 1e19)
+    sizes = np.append(np.abs(entries.data), limits)
+    real = (sizes > 1e-19) & np.isfinite(sizes)
+    is_limit = (rows == height) | (columns == width)
+    if not huge_limits and (real & is_limit).any():
+        usual = np.quantile(sizes[real & is_limit], 0.25, method="lower")
+        real &= ~is_limit | (sizes < min(_HUGE * max(usual, 1.0), 1e19))
     rows, columns, logs = rows[real], columns[real], np.log2(sizes[real])
-    row_units, column_units = np.zeros(height + 1), np.zeros(width + 1)
     curved, even, pull = _curvature(programme)
-    anchored = ((rows == height) | (columns == width)).any()
-    low, high = np.log2(COMFORTABLE)
-    for _ in range(20 if curved.size or ((logs < low) | (logs > high)).any() else 0):
+    low, high = np.log2(_COMFORTABLE)
+    if not curved.size and ((low <= logs) & (logs <= high)).all():
+        return Units.plain(programme)
+    logs[rows == height] *= -1
+    say = np.where(np.append(integer, False)[columns] & (logs > high / 2), _LITTLE_SAY, 1.0)
+    row_units, column_units = np.zeros(height + 1), np.zeros(width + 1)
+    for _ in range(_ROUNDS):
         if curved.size:
             # Equal curvature in every column, at the size that the limits or the pull suggest.
-            size = np.mean(column_units[curved] - even) if anchored else np.inf
+            size = np.mean(column_units[curved] - even) if is_limit[real].any() else np.inf
             column_units[curved] = even + np.nan_to_num(min(size, pull), posinf=0.0)
-        row_units[:-1] = _typical(logs + column_units[columns], rows, height + 1)[:-1]
+            column_units[:-1] *= ~integer
+        row_units[:-1] = _typical(logs + column_units[columns], say, rows, height + 1)[:-1]
         final = column_units.copy()
-        column_units[:-1] = _typical(row_units[rows] - logs, columns, width + 1)[:-1] * ~integer
+        column_units[:-1] = _typical(row_units[rows] - logs, say, columns, width + 1)[:-1]
+        column_units[:-1] *= ~integer
         alone = np.bincount(columns, minlength=width + 1) == 0
         column_units[alone] = final[alone]
     column_units = final if curved.size else column_units
-    return np.exp2(np.round(row_units[:-1])), np.exp2(np.round(column_units[:-1]))
+    return Units(np.exp2(np.round(row_units[:-1])), np.exp2(np.round(column_units[:-1])))
 
 
 def _curvature(programme: Programme) -> tuple[Floats, Floats, float]:
@@ -57,17 +87,42 @@ def _curvature(programme: Programme) -> tuple[Floats, Floats, float]:
     return curved, -np.log2(roots), float(np.log2(pull)) if pull else np.inf
 
 
-def is_optimal(
-    programme: Programme, z: Floats, prices: Floats, bounds: tuple[Floats, Floats], unit: Floats
-) -> bool:
-    """Whether each column's slope is balanced by the prices, to a share of the terms in it."""
-    matrix, hessian = programme.matrix, programme.hessian
-    assert hessian is not None
-    rows, near = matrix @ z, 1e-7 * (abs(matrix) @ np.maximum(np.abs(z), 1e-3 * unit))
-    binding = np.where(prices > 0, rows - programme.row_lower, programme.row_upper - rows) <= near
-    prices = prices * binding
-    slopes = programme.cost + hessian @ z - prices @ matrix
-    terms = np.abs(programme.cost) + abs(hessian) @ np.abs(z) + np.abs(prices) @ abs(matrix)
-    held = np.where(slopes > 0, z - bounds[0], bounds[1] - z) <= 1e-9 * unit
-    allowed = 1e-8 * terms + 1e-10 * (terms * unit).max() / unit
-    return bool((held | (np.abs(slopes) <= allowed)).all())
+def cheapest(programme: Programme, units: Units) -> float:
+    """The least that one unit of a column adds to the objective, if any adds anything."""
+    costs = np.abs(programme.cost) * units.columns
+    if programme.hessian is not None:
+        costs = np.append(costs, programme.hessian.diagonal() * units.columns**2)
+    return float(costs[costs > 0].min()) if costs.any() else 0.0
+
+
+def cost_unit(programme: Programme, units: Units, reach: float) -> float:
+    """One in which the small costs show, unless the largest would then be above the `reach`."""
+    if programme.hessian is not None:
+        return power_of_two((programme.hessian.diagonal() * units.columns**2).max() / 128)
+    largest = (np.abs(programme.cost) * units.columns).max(initial=0.0)
+    if largest == 0:
+        return 1.0
+    least = cheapest(programme, units)
+    # HiGHS ends a search among integers within 1e-6 of the bound, in these units.
+    low, high = _COMFORTABLE
+    enough = 1e3 if programme.integer.any() else 0.1
+    if least >= low and enough <= largest <= min(high, reach):
+        return 1.0
+    return power_of_two(max(min(largest / 4096, least * 100), largest / reach))
+
+
+def spread(programme: Programme, units: Units) -> float:
+    """The greatest ratio of two coefficients in a row, the larger being an integer's.
+
+    HiGHS takes a number within 1e-6 of a whole one as whole, which such a ratio multiplies.
+    """
+    entries = programme.matrix.tocoo()
+    sizes, height = np.abs(entries.data) * units.columns[entries.col], entries.shape[0]
+    top, least = np.zeros(height), np.full(height, np.inf)
+    whole = programme.integer[entries.col]
+    np.maximum.at(top, entries.row[whole], sizes[whole])
+    # What is left of 0.1+0.2-0.3 is no coefficient.
+    real = (np.abs(entries.data) > 1e-12) | (sizes > 1e-12 * top[entries.row])
+    np.minimum.at(least, entries.row[real], sizes[real])
+    limited = np.isfinite(programme.row_lower) | np.isfinite(programme.row_upper)
+    return float((top / least)[limited].max(initial=1.0))

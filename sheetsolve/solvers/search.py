@@ -8,6 +8,7 @@ import numpy as np
 
 from sheetsolve.solvers import linearising, local
 from sheetsolve.solvers.annealing import Annealer
+from sheetsolve.solvers.evidence import Enumeration
 from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Stop
 from sheetsolve.solvers.trials import Trials, magnitudes, scattered
 
@@ -20,18 +21,26 @@ _EXHAUSTIVE_WORK = 5.0
 _EVOLUTION_LIMIT = 40
 
 
-def exhaust(trials: Trials, problem: Problem) -> Outcome | None:
-    """Try every point, if there are few enough."""
+def _loose(problem: Problem) -> Floats:
+    """The variables that can move, apart from those of permutations."""
     loose = problem.lower < problem.upper
-    if not problem.integer[loose].all():
-        return None
     for group in problem.permutations:
         loose[group] = False
+    return loose
+
+
+def is_small(problem: Problem) -> bool:
+    """Whether it has few enough points to try them all."""
+    loose = _loose(problem)
     sizes = (problem.upper - problem.lower + 1)[loose]
     orders = sum(math.lgamma(len(group) + 1) for group in problem.permutations)
-    if np.log(sizes).sum() + orders > math.log(_EXHAUSTIVE_WORK / problem.functions.effort):
-        return None
-    trials.method = EXHAUSTIVE
+    most = math.log(_EXHAUSTIVE_WORK / problem.functions.effort)
+    return bool(problem.integer[loose].all() and np.log(sizes).sum() + orders <= most)
+
+
+def exhaust(trials: Trials, problem: Problem) -> Outcome:
+    trials.method, loose = EXHAUSTIVE, _loose(problem)
+    sizes, uncomputed = (problem.upper - problem.lower + 1)[loose], problem.functions.uncomputed
     places = np.concatenate([np.flatnonzero(loose), *problem.permutations])
     choices: list[list[tuple[float, ...]]] = [
         [(low + k,) for k in range(int(size))] for low, size in zip(problem.lower[loose], sizes)
@@ -41,8 +50,8 @@ def exhaust(trials: Trials, problem: Problem) -> Outcome | None:
     for combination in itertools.product(*choices):
         x[places] = list(itertools.chain(*combination))
         trials.at(x)
-    best = trials.best
-    return Outcome(Stop.PROVEN if best and best.feasible else Stop.INFEASIBLE, best, EXHAUSTIVE)
+    evidence = Enumeration(problem.functions.uncomputed - uncomputed)
+    return Outcome(Stop.FINISHED, trials.best, EXHAUSTIVE, evidence)
 
 
 def _rounded(problem: Problem, x: Floats) -> Floats:
@@ -149,7 +158,7 @@ def solve(trials: Trials, problem: Problem, slopes_first: bool = True) -> Outcom
     outcome = local.from_many_starts(trials, problem, trials.best.x)
     point = outcome.point
     # A step or a kink elsewhere does not matter to a minimum that lies in a smooth part.
-    settled = outcome.stop is Stop.STATIONARY and not problem.constrained
+    settled = outcome.stop is Stop.FINISHED and not problem.constrained
     if not (settled and point and _has_slopes(trials, problem, point.x)[free].all()):
         return _rounds(trials, problem, _WORK)
     _polish(trials, problem, point, _WORK_WHEN_SETTLED / 4)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.solvers import constrained
-from sheetsolve.solvers.highs import Highs
-from sheetsolve.solvers.problem import Floats, Point, Problem, Programme, Stop
+from sheetsolve.solvers import constrained, evidence, scaling
+from sheetsolve.solvers.duality import Balance
+from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
+from sheetsolve.solvers.problem import Floats, Point, Problem, Programme
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 
@@ -22,15 +23,27 @@ class Prices:
     tied: bool = False  # other points may be equally good
 
 
+def _settled(trials: Trials, programme: Programme, point: Point) -> Highs | None:
+    """HiGHS with an optimal basis, in whichever unit of cost lets it see all the costs."""
+    units = scaling.units(programme)
+    for reach in (LARGEST_COST, 1e15, np.inf):
+        highs = Highs(programme, units, scaling.cost_unit(programme, units, reach))
+        highs.set(solver="simplex", presolve="off")
+        if len(programme.cost) == len(point.x):
+            # Of several optimal vertices, the ranges must be those of the one that is reported.
+            given = highs.api.HighsSolution()
+            given.col_value = point.x / units.columns
+            highs.solver.setSolution(given)
+        if highs.run(trials) is not Word.OPTIMAL:
+            continue
+        prices = evidence.Prices(highs.columns, (highs.prices,), units)
+        if not Balance(programme, prices).wrong.any():
+            return highs
+    return None
+
+
 def linear(trials: Trials, problem: Problem, programme: Programme, point: Point) -> Prices | None:
-    highs = Highs(programme, problem.lower, problem.upper)
-    highs.set(solver="simplex", presolve="off")
-    if len(programme.cost) == len(point.x):
-        # Of several optimal vertices, the ranges must be those of the one that is reported.
-        given = highs.api.HighsSolution()
-        given.col_value = point.x / highs.units
-        highs.solver.setSolution(given)
-    if highs.run(trials) is not Stop.PROVEN:
+    if (highs := _settled(trials, programme, point)) is None:
         return None
     count, own = len(problem.start), len(problem.row_lower)
     solution, basis, (_, ranging) = (
@@ -38,7 +51,7 @@ def linear(trials: Trials, problem: Problem, programme: Programme, point: Point)
         highs.solver.getBasis(),
         highs.solver.getRanging(),
     )
-    units, row_units, worth = highs.units[:count], highs.row_units[:own], highs.cost_unit
+    units, row_units, worth = highs.units.columns[:count], highs.units.rows[:own], highs.cost_unit
     x, rows = (
         np.array(solution.col_value)[:count] * units,
         np.array(solution.row_value)[:own] * row_units,

@@ -1,59 +1,91 @@
-"""Which back end takes a problem. That follows from its proven structure, unless one is forced."""
+"""Which back ends take a problem, and in what order. The first whose evidence holds ends it."""
 
-from dataclasses import replace
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
-from sheetsolve.solvers import branching, highs, least_squares, local, search
+from sheetsolve.solvers import claims, least_squares, local, programmes, search
+from sheetsolve.solvers.claims import Claim
 from sheetsolve.solvers.problem import Limits, Outcome, Point, Problem, Shape, Stop
-from sheetsolve.solvers.trials import Halt, Trials
+from sheetsolve.solvers.trials import Halt, Trials, magnitudes
 
 Method = Literal["auto", "simplex", "grg", "evolutionary"]
 
+_MOST_ESCAPES = 6  # from one saddle to the next
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome's point keeps the bounds and integer conditions, but may break a row."""
+
+    claim: Claim | None
+    outcome: Outcome
+
 
 @np.errstate(all="ignore")  # a wild trial point may overflow, and is then simply rejected
-def solve(problem: Problem, method: Method, limits: Limits) -> Outcome:
-    """The point given back keeps the bounds and integer conditions, but may break a row."""
-    if (problem.lower > problem.upper).any():
-        return Outcome(Stop.INFEASIBLE, None, "comparing the bounds")
-    trials = Trials(problem, limits)
+def solve(
+    problem: Problem, method: Method, limits: Limits, basis: list[Any] | None = None
+) -> Verdict:
+    """`basis` carries a linear programme's from one solve to the next."""
+    if method == "grg":
+        problem = replace(problem, programme=None, residuals=None)
     problem = replace(problem, start=np.clip(problem.start, problem.lower, problem.upper))
-    start = trials.regardless(problem.start, slopes=True)
+    trials = Trials(problem, limits)
+    start = trials.regardless(problem.start, slopes=True) if trials.has_room else None
     start = start if trials.allowed(problem.start) else None
+    claim, best = None, Outcome(Stop.NO_PROGRESS, None, "")
     try:
-        outcome = _dispatch(trials, problem, method)
+        for outcome in _attempts(trials, problem, method, [] if basis is None else basis):
+            if claim := claims.supported(trials, problem, outcome):
+                best = outcome
+                break
+            if outcome.point and not trials.allowed(outcome.point.x):
+                outcome = replace(outcome, point=None)
+            if not (best.point and best.point.beats(outcome.point)):
+                best = outcome
     except Halt as halt:
-        outcome = Outcome(halt.stop, trials.best, trials.method)
-    if outcome.stop in (Stop.INFEASIBLE, Stop.UNBOUNDED):
-        if outcome.stop is Stop.INFEASIBLE and start and start.feasible:
-            # Infeasible by less than the precision to which constraints are held.
-            return Outcome(Stop.NO_PROGRESS, start, outcome.method)
-        return outcome
-    point = outcome.point if outcome.point and trials.allowed(outcome.point.x) else None
-    if outcome.stop in (Stop.PROVEN, Stop.STATIONARY) and point and point.feasible:
-        margin = 1e-12 * abs(point.objective)
-        if start and _is_as_good(problem, start, point, margin):
-            return replace(outcome, point=start)
-        if not start or not start.beats(point, margin):
-            return outcome
-        # A start may gain a little by using the tolerance, but not much unless it is better.
-        close = not start.beats(point, 1e-5 * abs(point.objective))
-        if outcome.stop is Stop.PROVEN and start.excess.any():
-            return outcome
-        return Outcome(outcome.stop if close else Stop.NO_PROGRESS, start, outcome.method)
-    stop = Stop.NO_PROGRESS if outcome.stop in (Stop.PROVEN, Stop.STATIONARY) else outcome.stop
+        best = Outcome(halt.stop, trials.best, trials.method)
+        claim = claims.supported(trials, problem, best)
+    if claim in (Claim.OPTIMAL, Claim.LOCAL_OPTIMUM):
+        claim, best = _beside_the_start(trials, problem, claim, best, start)
+    elif claim is None:
+        best = replace(best, point=_best_found(trials, problem, best.point, start))
+    return Verdict(claims.granted(problem, claim), best)
+
+
+def _beside_the_start(
+    trials: Trials, problem: Problem, claim: Claim, outcome: Outcome, start: Point | None
+) -> tuple[Claim | None, Outcome]:
+    point = outcome.point
+    assert point
+    if start is None or not start.feasible or start is point:
+        return claim, outcome
+    margin, kept = 1e-13 * abs(point.objective), replace(outcome, point=start)
+    exact = start.excess.max(initial=0.0) <= 1e-12
+    if claim is Claim.OPTIMAL:
+        # Where a linear model has several optima, the one that the sheet already holds stays.
+        linear = problem.programme is not None and problem.programme.hessian is None
+        as_good = not point.beats(start, margin) if linear else start.beats(point, margin)
+        stays = exact and as_good and claims.supported(trials, problem, kept)
+        return claim, kept if stays else outcome
+    # A start on the same optimum may be a little lower by using the tolerance on constraints.
+    size = magnitudes(point.x, problem.lower, problem.upper)
+    same = (np.abs(start.x - point.x) <= 1e-3 * size).all() or not exact
+    if not start.beats(point, (1e-5 if same else 1e-12) * abs(point.objective)):
+        return claim, outcome
+    return None, Outcome(Stop.NO_PROGRESS, start, outcome.method)
+
+
+def _best_found(
+    trials: Trials, problem: Problem, point: Point | None, start: Point | None
+) -> Point | None:
     if trials.best and trials.best.beats(point, 1e-6 * abs(trials.best.objective)):
         point = trials.best
     if start and point and start.feasible and point.beats(start) and not problem.integer.any():
         point = _clear_of_errors(trials, problem, start, point)
-    return Outcome(stop, start if start and start.beats(point) else point, outcome.method)
-
-
-def _is_as_good(problem: Problem, start: Point, point: Point, margin: float) -> bool:
-    """Where a linear model has several optima, the one that the sheet already holds stays."""
-    linear = problem.programme is not None and problem.programme.hessian is None
-    return linear and start.excess.max(initial=0.0) <= 1e-12 and not point.beats(start, margin)
+    return start if start and start.beats(point) else point
 
 
 def _clear_of_errors(trials: Trials, problem: Problem, start: Point, point: Point) -> Point:
@@ -62,6 +94,8 @@ def _clear_of_errors(trials: Trials, problem: Problem, start: Point, point: Poin
     A search can end where LN(1-p) is only just finite, and another program may round it over.
     """
     way = point.x - start.x
+    if trials.seconds_left <= 0:
+        return point
     if trials.regardless(np.clip(point.x + 0.05 * way, problem.lower, problem.upper)):
         return point
     for share in (0.3, 0.2, 0.1, 0.05):
@@ -71,42 +105,73 @@ def _clear_of_errors(trials: Trials, problem: Problem, start: Point, point: Poin
     return point
 
 
-def _succeeded(outcome: Outcome) -> bool:
-    if outcome.stop in (Stop.PROVEN, Stop.STATIONARY):
-        return outcome.point is not None and outcome.point.feasible
-    return outcome.stop is not Stop.NO_PROGRESS
-
-
-def _dispatch(trials: Trials, problem: Problem, method: Method) -> Outcome:
-    whole, programme, residuals = problem.integer.any(), problem.programme, problem.residuals
+def _attempts(
+    trials: Trials, problem: Problem, method: Method, basis: list[Any]
+) -> Iterator[Outcome]:
+    """Each is made only if the evidence of those before it did not hold."""
+    if not trials.has_room:
+        yield Outcome(Stop.NO_PROGRESS, None, "comparing the bounds")
+        return
     if method == "evolutionary":
-        return search.solve(trials, problem, slopes_first=False)
+        yield search.solve(trials, problem, slopes_first=False)
+        return
+    whole, residuals = problem.integer.any(), problem.residuals
+    if method == "auto" and problem.lasso:
+        yield least_squares.solve_lasso(trials, problem.lasso)
     if method == "auto" and residuals and residuals.linear and not (whole or problem.constrained):
-        trials.method = least_squares.LINEAR
-        if _succeeded(outcome := least_squares.solve_linear(trials, problem, residuals)):
-            return outcome
-    if method == "grg":
-        problem, programme = replace(problem, programme=None, residuals=None), None
-    if programme and not (whole and programme.hessian is not None):
-        outcome = highs.solve(trials, problem, programme)
-        if _succeeded(outcome) or method == "simplex":
-            return outcome
-    elif problem.linear_part and highs.is_infeasible(trials, problem, problem.linear_part):
-        return Outcome(Stop.INFEASIBLE, None, "linear programming (HiGHS)")
-    if whole and (exhausted := search.exhaust(trials, problem)):
-        return exhausted
-    if problem.permutations or (problem.shape is not Shape.SMOOTH and method == "auto"):
-        return search.solve(trials, problem)
-    if whole:
-        outcome = branching.solve(trials, problem)
-        if outcome.stop is not Stop.NO_PROGRESS:
-            return outcome
-        # Where the relaxation is not convex, a branch may have been cut off wrongly.
-        found = search.solve(trials, problem)
-        return found if found.point and found.point.beats(outcome.point) else outcome
-    outcome = local.from_many_starts(trials, problem, problem.start)
-    if outcome.stop is Stop.STATIONARY and problem.shape is not Shape.SMOOTH:
-        return replace(outcome, stop=Stop.NO_PROGRESS)
-    if outcome.stop is Stop.STATIONARY and (programme or not problem.has_objective):
-        return replace(outcome, stop=Stop.PROVEN)  # convex, so a local minimum is the minimum
-    return outcome
+        yield least_squares.solve_linear(trials, problem, residuals)
+    yield from _exactly(trials, problem, basis)
+    if method == "simplex":
+        return
+    if whole and search.is_small(problem):
+        yield search.exhaust(trials, problem)
+    elif whole and problem.programme and trials.best and trials.best.feasible:
+        return  # a blind search would not better an exact method's point
+    elif problem.permutations or (problem.shape is not Shape.SMOOTH and method == "auto"):
+        yield from _surveyed(trials, problem, search.solve(trials, problem))
+    elif whole:
+        from sheetsolve.solvers import branching
+
+        yield branching.solve_smooth(trials, problem)
+        yield search.solve(trials, problem)
+    else:
+        outcome = local.from_many_starts(trials, problem, problem.start)
+        if problem.shape is Shape.SMOOTH:
+            yield from _surveyed(trials, problem, outcome)
+        else:
+            yield outcome
+
+
+def _exactly(trials: Trials, problem: Problem, basis: list[Any]) -> Iterator[Outcome]:
+    """The programme, if it is one. Else whether its linear constraints already rule all out."""
+    programme, whole = problem.programme, problem.integer.any()
+    if programme and not whole:
+        yield from programmes.solve(trials, problem, programme, basis)
+        return
+    from sheetsolve.solvers import branching, mixed
+
+    if programme and programme.hessian is None:
+        yield from mixed.solve(trials, problem, programme)
+    elif problem.linear_part and not (trials.best and trials.best.feasible):
+        yield from mixed.ruled_out(trials, problem.linear_part)
+    if programme and not (programme.hessian is not None and search.is_small(problem)):
+        yield branching.solve_programme(trials, problem, programme)
+
+
+def _surveyed(trials: Trials, problem: Problem, outcome: Outcome) -> Iterator[Outcome]:
+    """A local method's point with its evidence, going on from any better point that this shows."""
+    from sheetsolve.solvers.survey import survey
+
+    for _ in range(_MOST_ESCAPES):
+        yield outcome
+        point, smooth = outcome.point, problem.shape is Shape.SMOOTH
+        # A method that stalled may yet be within reach of Newton's.
+        near = outcome.stop is Stop.FINISHED or (smooth and outcome.stop is Stop.NO_PROGRESS)
+        if point is None or not point.feasible or not near or problem.integer.any():
+            return
+        if (found := survey(trials, problem, point, outcome.prices)) is None:
+            return
+        yield Outcome(Stop.NO_PROGRESS, found.point, outcome.method, found)
+        if found.better is None or outcome.stop is not Stop.FINISHED:
+            return
+        outcome = local.descend(trials, problem, found.better.x)

@@ -1,11 +1,16 @@
 """Every point that a back end tries passes through here: the clock, the budget and the best."""
 
 import time
+from copy import copy
 from functools import cached_property
 
 import numpy as np
 
 from sheetsolve.solvers.problem import Floats, Limits, Point, Problem, Progress, Stop
+
+_TO_FINISH = 2.0  # seconds
+# A target that is met to the tolerance gets so many more evaluations to be met to this.
+_TO_POLISH, _EXACT = 20, 1e-13
 
 
 class Halt(Exception):
@@ -21,7 +26,9 @@ class Trials:
         self.method = ""  # what is being tried
         self.evaluations = 0
         self.work = 0.0  # in the nominal seconds of Functions.effort
+        self.has_room = not (problem.lower > problem.upper).any()
         self._problem = problem
+        self._met: int | None = None  # the evaluation at which the constraints first all held
         self._began = self._reported = time.monotonic()
 
     @cached_property
@@ -37,7 +44,7 @@ class Trials:
         if self.limits.report and now - self._reported > 0.2:
             self._reported = now
             if objective is None and self.best and self.best.feasible:
-                objective = self.best.objective
+                objective = self.best.objective + self.functions.constant
             self.limits.report(Progress(now - self._began, self.evaluations, objective))
         if self.limits.interrupted():
             return Stop.INTERRUPTED
@@ -51,9 +58,30 @@ class Trials:
         self.evaluations += 1
         self.work += self.functions.effort * (3 if slopes else 1)
 
+    def extended(self) -> "Trials":
+        """A little more time, to finish with the best point that a halted back end has."""
+        longer = copy(self)
+        longer.limits = Limits(self.limits.seconds - min(self.seconds_left, 0.0) + _TO_FINISH)
+        return longer
+
     def at(self, x: Floats, slopes: bool = False) -> Point | None:
         self.check()
-        return self.regardless(x, slopes)
+        self.functions.check = self.check
+        try:
+            point = self.regardless(x, slopes)
+        finally:
+            self.functions.check = None
+        if self._is_met():
+            raise Halt(Stop.FINISHED)
+        return point
+
+    def _is_met(self) -> bool:
+        """With nothing to improve, the search ends soon after the constraints hold."""
+        if self._problem.has_objective or not (self.best and self.best.feasible):
+            return False
+        self._met = self._met or self.evaluations
+        exact = self.best.excess.max(initial=0.0) <= _EXACT
+        return exact or self.evaluations > self._met + _TO_POLISH
 
     def regardless(self, x: Floats, slopes: bool = False) -> Point | None:
         """As `at`, even if time is up."""
@@ -61,9 +89,14 @@ class Trials:
         if not np.isfinite(x).all():
             return None
         point = self.functions.evaluate(np.array(x, np.float64), slopes)
-        if point and point.beats(self.best) and self.allowed(point.x):
+        if point and self._is_best(point) and self.allowed(point.x):
             self.best = point
         return point
+
+    def _is_best(self, point: Point) -> bool:
+        if self._problem.has_objective or self.best is None or point.feasible != self.best.feasible:
+            return point.beats(self.best)
+        return bool(point.excess.sum() < self.best.excess.sum())
 
     def allowed(self, x: Floats) -> bool:
         """Whether it keeps the bounds and the integer conditions."""

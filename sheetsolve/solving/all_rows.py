@@ -1,21 +1,22 @@
 """Solving independent rows' smooth models together, where only bounds get in the way."""
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import repeat
 
 import numpy as np
 
 from sheetsolve.cells.values import NUMBER, Bools, Floats, Ints
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
+from sheetsolve.engine.spills import behind_resizing
 from sheetsolve.functions.tape import Form
+from sheetsolve.model.compilation import random_cell
 from sheetsolve.model.independence import independent
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.rows import Domain, Rows
-from sheetsolve.model.sheet_functions import Trace, as_numbers, holding
-from sheetsolve.results.base import Status
-from sheetsolve.solvers import newton
-from sheetsolve.solving.pipeline import Answer
+from sheetsolve.model.sheet_functions import Trace, as_numbers
+from sheetsolve.solvers import claims, newton
+from sheetsolve.solving.pipeline import CLAIMS, Answer, Expected
 
 _FEWEST_ROWS = 8  # fewer are as quickly solved one by one
 _MOST_VARIABLES = 20
@@ -32,11 +33,10 @@ def _suits(models: Sequence[Model]) -> bool:
 
 
 def _problems(
-    cone: Cone, models: Sequence[Model], rules: Sequence[Rows], sign: float
+    cone: Cone, models: Sequence[Model], rules: Sequence[Rows], sign: float, start: Floats
 ) -> newton.Problems | None:
     """Each row's outputs are its objective, then the left sides, then the right."""
     store, count = cone.store, len(models)
-    start = np.where(store.tags[cone.inputs] == NUMBER, store.numbers[cone.inputs], 0.0)
 
     def traced(x: Floats) -> tuple[Trace, Floats, Ints]:
         trace = Trace(*cone.trace(x.ravel()))
@@ -71,21 +71,25 @@ def answers(calculator: Calculator, models: Sequence[Model], seed: int) -> list[
     outputs = np.hstack([objectives, [own.left for own in rules], [own.right for own in rules]])
     if not independent(calculator, inputs, outputs):
         return [None] * len(models)
-    sign = -1.0 if models[0].goal is Goal.MAXIMIZE else 1.0
-    with calculator.trying(inputs.ravel(), outputs.ravel()) as cone:
-        if not (problems := _problems(cone, models, rules, sign)):
-            return [None] * len(models)
-        best, start = newton.minimise(problems, seed), problems.start
-        before, after = (
-            problems.function(x)[0] for x in (start, np.where(np.isnan(best), start, best))
-        )
-    # A quadratic that curves upwards has only the one minimum.
-    status = Status.OPTIMAL if problems.quadratic else Status.LOCAL_OPTIMUM
-    checks = (
-        partial(holding, calculator, own, rows, 0.0, sign, value, opened)
-        for own, rows, value, opened in zip(outputs, rules, after, before)
+    variables, watched = inputs.ravel(), outputs.ravel()
+    start = np.where(
+        calculator.store.tags[variables] == NUMBER, calculator.store.numbers[variables], 0.0
     )
+    if (
+        random_cell(calculator, watched)
+        or behind_resizing(calculator, variables, watched, start).any()
+    ):
+        return [None] * len(models)
+    sign = -1.0 if models[0].goal is Goal.MAXIMIZE else 1.0
+    with calculator.trying(variables, watched) as cone:
+        if not (problems := _problems(cone, models, rules, sign, start)):
+            return [None] * len(models)
+        best = newton.minimise(problems, seed)
+        reached = np.where(np.isnan(best), problems.start, best)
+        before, after = (sign * problems.function(x)[0] for x in (problems.start, reached))
+        granted = claims.for_rows(newton.survey(problems, reached))
+    expected = map(Expected, outputs, rules, repeat(None), after, before)
     return [
-        None if np.isnan(x[0]) else Answer(status, "", x + 0.0, check)
-        for x, check in zip(best, checks)
+        Answer(CLAIMS[claim], x + 0.0, shown) if claim and not np.isnan(x[0]) else None
+        for x, claim, shown in zip(best, granted, expected)
     ]

@@ -154,7 +154,7 @@ def _at_once(
         try:
             checked(calculator, model)
         except SheetsolveError as error:
-            refused[i] = Answer(Status.ERROR, error.message)
+            refused[i] = Answer.failed(Status.ERROR, error.message)
     sound = [i for i in range(len(models)) if i not in refused and method == "auto"]
     return refused | dict(
         zip(sound, all_rows.answers(calculator, [models[i] for i in sound], seed))
@@ -184,9 +184,15 @@ def solve(
     # A later row may have upset an earlier one, and putting that back may upset others.
     while True:
         calculator.calculate(afresh=True)
-        upset = [i for i, found in enumerate(answers) if found.x is not None and not found.holds()]
+        upset = [
+            i
+            for i, found in enumerate(answers)
+            if found.expected and not found.expected.holds(calculator)
+        ]
         if not upset:
             return answers
         for i in upset:
             calculator.set(models[i].variables.slots, starts[i])
-            answers[i] = Answer(Status.NO_SOLUTION, "solving other rows then changed its cells")
+            answers[i] = Answer.failed(
+                Status.NO_SOLUTION, "solving other rows then changed its cells"
+            )

@@ -10,8 +10,11 @@ from sheetsolve.model.description import Description
 from sheetsolve.model.rows import variable_numbers
 from sheetsolve.results.constraints import ConstraintValue, Diagnosis, Easing
 from sheetsolve.results.sensitivity import Price, Sensitivity, VariableLimits
-from sheetsolve.solvers import diagnosis, highs, sensitivity
-from sheetsolve.solvers.problem import Outcome, Point, Stop
+from sheetsolve.solvers import diagnosis, sensitivity
+from sheetsolve.solvers.claims import Claim
+from sheetsolve.solvers.evidence import Ray
+from sheetsolve.solvers.problem import Point
+from sheetsolve.solvers.strategy import Verdict
 from sheetsolve.solvers.trials import Trials
 
 
@@ -45,17 +48,17 @@ def _bound(
     )
 
 
-def diagnose(words: Description, outcome: Outcome, trials: Trials) -> Diagnosis:
-    compiled = words.compiled
+def diagnose(words: Description, verdict: Verdict, trials: Trials) -> Diagnosis:
+    compiled, outcome = words.compiled, verdict.outcome
     problem, general = compiled.problem, compiled.layout.general
-    if outcome.stop is Stop.UNBOUNDED and problem.programme:
-        direction = highs.runaway(trials, problem.programme, problem.lower, problem.upper)
+    if isinstance(outcome.evidence, Ray) and verdict.claim is Claim.UNBOUNDED:
+        direction = outcome.evidence.direction[: len(words.cells)]
         moving = np.flatnonzero(direction)
         return Diagnosis(
             runaway={words.cells[i]: "up" if direction[i] > 0 else "down" for i in moving}
         )
     found = None
-    if outcome.stop is Stop.INFEASIBLE:
+    if verdict.claim is Claim.INFEASIBLE:
         found = diagnosis.conflict(trials, problem, compiled.domain.binary, compiled.domain.floored)
     if found is None:
         nearest = (

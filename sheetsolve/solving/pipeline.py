@@ -1,49 +1,129 @@
-"""Solving a model again and again, with none of a single solve's explanations.
+"""From a compiled model to an answer, which is believed only after recalculating the workbook."""
 
-The workbook is read, parsed and linked once. Each solve traces only the cells between the
-variables and the model's outputs.
-"""
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+import numpy as np
 
-from sheetsolve.cells.values import Floats
+from sheetsolve.cells.values import Floats, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.model.compilation import compiled
-from sheetsolve.model.model import Model
-from sheetsolve.model.sheet_functions import holding
+from sheetsolve.functions.tape import Form
+from sheetsolve.model.compilation import Compiled, compiled
+from sheetsolve.model.model import Goal, Model
+from sheetsolve.model.rows import Rows, Sizes
+from sheetsolve.model.sheet_functions import as_numbers
 from sheetsolve.results.base import Status
-from sheetsolve.solvers import highs, strategy
-from sheetsolve.solvers.problem import Limits, Outcome, Problem, Programme, Stop
-from sheetsolve.solvers.strategy import Method
-from sheetsolve.solvers.trials import Trials
+from sheetsolve.solvers import strategy
+from sheetsolve.solvers.claims import Claim
+from sheetsolve.solvers.problem import TOLERANCE, Limits, Stop
+from sheetsolve.solvers.strategy import Method, Verdict
 
 # A basis saves a smaller linear model nothing, and might change its choice among equal optima.
 _MOST_FROM_COLD = 1000
-_PROOFS = {Stop.INFEASIBLE: Status.INFEASIBLE, Stop.UNBOUNDED: Status.UNBOUNDED}
-_OPTIMA = {Stop.PROVEN: Status.OPTIMAL, Stop.STATIONARY: Status.LOCAL_OPTIMUM}
-_REMARKS = {
-    Stop.TIME_LIMIT: "the time limit ran out",
-    Stop.DIVERGING: "the objective seems to improve without limit",
+
+
+class Wording(NamedTuple):
+    status: Status
+    excel_code: int
+    message: str
+    remark: str = ""  # for a row of a table of many solves
+
+
+_BEST_FOUND = "Every constraint holds. This is the best point found"
+_NONE_FOUND = "No point that meets the constraints was found"
+_OUT_OF_TIME = "the time limit ran out"
+CLAIMS = {
+    Claim.OPTIMAL: Wording(Status.OPTIMAL, 0, "Proven optimal: no other values do better."),
+    Claim.LOCAL_OPTIMUM: Wording(
+        Status.LOCAL_OPTIMUM,
+        0,
+        "A local optimum: no small change does better, though a distant point might.",
+    ),
+    Claim.INFEASIBLE: Wording(
+        Status.INFEASIBLE, 5, "Proven infeasible: the constraints cannot all hold."
+    ),
+    Claim.UNBOUNDED: Wording(
+        Status.UNBOUNDED,
+        4,
+        "Proven unbounded: the objective improves without limit. A constraint is missing.",
+    ),
 }
+# With no claim: by whether a feasible point was found, and why the search ended.
+_UNCLAIMED = {
+    (True, Stop.NO_PROGRESS): Wording(
+        Status.FEASIBLE, 2, f"{_BEST_FOUND}, but it is not proven the best."
+    ),
+    (True, Stop.DIVERGING): Wording(
+        Status.FEASIBLE,
+        4,
+        f"{_BEST_FOUND}, but the objective seems to improve without limit. A constraint may be "
+        "missing.",
+        "the objective seems to improve without limit",
+    ),
+    (True, Stop.TIME_LIMIT): Wording(
+        Status.FEASIBLE, 10, f"{_BEST_FOUND} within the time limit.", _OUT_OF_TIME
+    ),
+    (True, Stop.INTERRUPTED): Wording(
+        Status.FEASIBLE, 6, f"{_BEST_FOUND} before the search was stopped."
+    ),
+    (False, Stop.NO_PROGRESS): Wording(
+        Status.NO_SOLUTION,
+        5,
+        f"{_NONE_FOUND}, though none is ruled out. Try other starting values.",
+    ),
+    (False, Stop.TIME_LIMIT): Wording(
+        Status.NO_SOLUTION, 10, f"{_NONE_FOUND} within the time limit.", _OUT_OF_TIME
+    ),
+    (False, Stop.INTERRUPTED): Wording(
+        Status.NO_SOLUTION, 6, f"{_NONE_FOUND} before the search was stopped."
+    ),
+}
+_NOT_CONFIRMED = Wording(
+    Status.NO_SOLUTION,
+    5,
+    "The point found did not hold when the workbook was recalculated there.",
+    "the point found did not hold when the workbook was recalculated",
+)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the workbook must show at a point. It is small, as there may be thousands."""
+
+    outputs: Ints  # the objective, then the left sides, then the right
+    rows: Rows
+    sizes: Sizes | None
+    objective: float | None
+    opening: float  # the objective at the start, whose size allows for rounding near 0
+
+    def read(self, calculator: Calculator) -> Floats:
+        store, outputs = calculator.store, self.outputs
+        return as_numbers(Values(store.numbers[outputs], store.tags[outputs]), store.book.texts)
+
+    def holds(self, calculator: Calculator) -> bool:
+        found = self.read(calculator)
+        left, right = found[1:].reshape(2, -1)
+        objective = found[0] if self.objective is None else self.objective
+        agreed = abs(found[0] - objective) <= 1e-8 * abs(objective) + 1e-12 * abs(self.opening)
+        return bool(agreed and np.all(self.rows.excess(left, right, self.sizes) <= TOLERANCE))
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Not to be believed until it `holds`, which asks of the workbook as it then stands."""
+    """A point is not to be believed until it is `confirmed`."""
 
-    status: Status
-    message: str = ""
+    wording: Wording
     x: Floats | None = None
-    holds: Callable[[], bool] = bool
+    expected: Expected | None = None
 
+    @classmethod
+    def failed(cls, status: Status, remark: str) -> "Answer":
+        return cls(Wording(status, 5, remark, remark))
 
-NOT_CONFIRMED = Answer(
-    Status.NO_SOLUTION, "the point found did not hold when the workbook was recalculated"
-)
+    @property
+    def status(self) -> Status:
+        return self.wording.status
 
 
 @dataclass
@@ -51,27 +131,61 @@ class WarmStart:
     """What the last solve left for the next, of a model that has changed only a little."""
 
     x: Floats | None = None
-    basis: Any = None
+    basis: list[Any] = field(default_factory=list)
 
-    def _from_basis(self, problem: Problem, programme: Programme, limits: Limits) -> Outcome | None:
-        ready = highs.Highs(programme, problem.lower, problem.upper)
-        if self.basis is not None:
-            ready.solver.setBasis(self.basis)  # refused, and harmless, if the shape has changed
-        outcome = highs.solve(Trials(problem, limits), problem, programme, ready)
-        if outcome.stop is not Stop.PROVEN:
-            return None
-        self.basis = ready.solver.getBasis()
-        return outcome
 
-    def attempt(self, problem: Problem, method: Method, limits: Limits) -> Outcome | None:
-        if (programme := problem.programme) is None:
-            if self.x is None or not problem.functions.evaluate(self.x):
-                return None
-            return strategy.solve(replace(problem, start=self.x), method, limits)
-        linear = programme.hessian is None and not problem.integer.any()
-        if linear and method in ("auto", "simplex") and len(programme.cost) > _MOST_FROM_COLD:
-            return self._from_basis(problem, programme, limits)
-        return None
+def search(
+    posed: Compiled, method: Method, limits: Limits, warm: WarmStart | None = None
+) -> Verdict:
+    """A warm start that finds no solution is followed by a cold."""
+    if method == "simplex":
+        posed.linear_programme("Simplex LP")
+    problem = posed.problem
+    if method == "auto" and posed.form is Form.KINKED:
+        from sheetsolve.model.fit_data import as_lasso
+
+        problem = replace(problem, lasso=as_lasso(posed))
+    if warm and problem.programme and len(problem.programme.cost) > _MOST_FROM_COLD:
+        return strategy.solve(problem, method, limits, warm.basis)
+    if warm and warm.x is not None and not problem.programme and problem.functions.evaluate(warm.x):
+        verdict = strategy.solve(replace(problem, start=warm.x), method, limits)
+        point, stop = verdict.outcome.point, verdict.outcome.stop
+        if (point and point.feasible) or stop in (Stop.TIME_LIMIT, Stop.INTERRUPTED):
+            return verdict
+    return strategy.solve(problem, method, limits)
+
+
+def _wording(posed: Compiled, verdict: Verdict) -> Wording:
+    model, domain, point = posed.model, posed.domain, verdict.outcome.point
+    if verdict.claim is Claim.OPTIMAL and not posed.layout.sign:
+        target = model.goal is Goal.TARGET and model.objective
+        message = "The target is reached." if target else "Every constraint holds."
+        return CLAIMS[verdict.claim]._replace(message=message)
+    if verdict.claim is Claim.INFEASIBLE and (clash := domain.lower > domain.upper).any():
+        return CLAIMS[verdict.claim]._replace(excel_code=19 if domain.binary[clash].any() else 20)
+    if verdict.claim:
+        return CLAIMS[verdict.claim]
+    found = bool(point and point.feasible)
+    wording = _UNCLAIMED.get((found, verdict.outcome.stop), _UNCLAIMED[found, Stop.NO_PROGRESS])
+    if posed.draw is None:
+        return wording
+    return wording._replace(
+        message=f"{wording.message} The model depends on random numbers ({posed.draw}), and this "
+        "is for one draw of them. Excel draws again at every recalculation.",
+        remark=wording.remark or f"for one draw of the random numbers in {posed.draw}",
+    )
+
+
+def answered(posed: Compiled, verdict: Verdict) -> Answer:
+    wording, point = _wording(posed, verdict), verdict.outcome.point
+    if point is None or not point.feasible or verdict.claim is Claim.UNBOUNDED:
+        return Answer(wording)
+    functions, sign = posed.functions, posed.layout.sign
+    functions.evaluate(point.x)  # sizes the tolerances for that point
+    objective = sign * (point.objective + functions.constant) if sign else None
+    opening = abs(posed.opening[0]) + abs(functions.constant)
+    expected = Expected(posed.cone.outputs, posed.rows, functions.row_sizes, objective, opening)
+    return Answer(wording, point.x + 0.0, expected)
 
 
 def answer(
@@ -81,24 +195,30 @@ def answer(
     limits: Limits,
     warm: WarmStart | None = None,
 ) -> Answer:
-    """Leaves the workbook as it was. A warm start that finds no solution is followed by a cold."""
+    """With none of a single solve's explanations. Leaves the workbook as it was."""
     try:
         with compiled(calculator, model) as posed:
-            if method == "simplex":
-                posed.linear_programme("Simplex LP")
-            outcome = warm.attempt(posed.problem, method, limits) if warm else None
-            if outcome is None or not (outcome.point and outcome.point.feasible):
-                outcome = strategy.solve(posed.problem, method, limits)
-            point, remark = outcome.point, _REMARKS.get(outcome.stop, "")
-            if outcome.stop in _PROOFS or point is None or not point.feasible:
-                return Answer(_PROOFS.get(outcome.stop, Status.NO_SOLUTION), remark)
-            posed.functions.evaluate(point.x)  # sizes the tolerances for that point
+            found = answered(posed, search(posed, method, limits, warm))
     except SheetsolveError as error:
-        return Answer(Status.ERROR, error.message)
-    if warm:
-        warm.x = point.x
-    # Only these are kept, as a compiled model is large and there may be thousands of answers.
-    sign, kept = posed.layout.sign, (posed.cone.outputs, posed.rows, posed.functions.terms)
-    holds = partial(holding, calculator, *kept, sign, point.objective, posed.opening[0])
-    status = _OPTIMA.get(outcome.stop, Status.FEASIBLE) if sign else Status.OPTIMAL
-    return Answer(status, remark, point.x + 0.0, holds)
+        return Answer.failed(Status.ERROR, error.message)
+    if warm and found.x is not None:
+        warm.x = found.x
+    return found
+
+
+def confirmed(calculator: Calculator, model: Model, found: Answer) -> Answer:
+    """Calculate everything afresh at the point, with none of the solve's shortcuts.
+
+    Leaves the workbook there if the answer holds, and else as it was.
+    """
+    if found.expected is None:
+        return found
+    store, variables = calculator.store, model.variables.slots
+    before = Values(store.numbers[variables], store.tags[variables])
+    calculator.set(variables, Values(found.x))
+    calculator.calculate(afresh=True)
+    if found.expected.holds(calculator):
+        return found
+    calculator.set(variables, before)
+    calculator.calculate()
+    return Answer(_NOT_CONFIRMED)

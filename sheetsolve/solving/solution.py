@@ -1,4 +1,4 @@
-"""Solving one model, and believing the answer only after recalculating the workbook there."""
+"""Solving one model, with all that explains the answer: notices, reports and statistics."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats, Ints, Values
+from sheetsolve.cells.values import Floats, Ints
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.functions.tape import Form
@@ -14,54 +14,21 @@ from sheetsolve.model import saved
 from sheetsolve.model.compilation import Compiled, Engine, compiled
 from sheetsolve.model.description import Description, outline
 from sheetsolve.model.labels import Labels
-from sheetsolve.model.model import Goal, Model
-from sheetsolve.model.sheet_functions import as_numbers, holding
+from sheetsolve.model.model import Model
 from sheetsolve.model.statistics import Statistics
-from sheetsolve.results.base import SOLVED, Status
+from sheetsolve.results.base import Status
 from sheetsolve.results.solve import SolveResult
 from sheetsolve.results.walk import WalkStep
 from sheetsolve.solvers import strategy, walk
-from sheetsolve.solvers.problem import Limits, Outcome, Point, Shape, Stop
+from sheetsolve.solvers.problem import Limits, Outcome, Point, Progress, Shape
+from sheetsolve.solvers.strategy import Verdict
 from sheetsolve.solvers.trials import Halt, Trials
-from sheetsolve.solving import explanation
+from sheetsolve.solving import explanation, pipeline
+from sheetsolve.solving.pipeline import Answer
 
 Method = Literal[strategy.Method, "descent"]
 
-_BEST_FOUND = "Every constraint holds. This is the best point found"
-# For a feasible point: the status, Excel's result code, and the message.
-_VERDICTS = {
-    Stop.PROVEN: (Status.OPTIMAL, 0, "Proven optimal: no other values do better."),
-    Stop.STATIONARY: (
-        Status.LOCAL_OPTIMUM,
-        0,
-        "A local optimum: no small change does better, though a distant point might.",
-    ),
-    Stop.NO_PROGRESS: (Status.FEASIBLE, 2, f"{_BEST_FOUND}, but it is not proven the best."),
-    Stop.DIVERGING: (
-        Status.FEASIBLE,
-        4,
-        f"{_BEST_FOUND}, but the objective seems to improve without limit. A constraint may be "
-        "missing.",
-    ),
-    Stop.TIME_LIMIT: (Status.FEASIBLE, 10, f"{_BEST_FOUND} within the time limit."),
-    Stop.INTERRUPTED: (Status.FEASIBLE, 6, f"{_BEST_FOUND} before the search was stopped."),
-}
-_NONE_FOUND = "No point that meets the constraints was found"
-_FAILURES = {
-    Stop.INFEASIBLE: (Status.INFEASIBLE, 5, "Proven infeasible: the constraints cannot all hold."),
-    Stop.UNBOUNDED: (
-        Status.UNBOUNDED,
-        4,
-        "Proven unbounded: the objective improves without limit. A constraint is missing.",
-    ),
-    Stop.TIME_LIMIT: (Status.NO_SOLUTION, 10, f"{_NONE_FOUND} within the time limit."),
-    Stop.INTERRUPTED: (Status.NO_SOLUTION, 6, f"{_NONE_FOUND} before the search was stopped."),
-    Stop.NO_PROGRESS: (
-        Status.NO_SOLUTION,
-        5,
-        f"{_NONE_FOUND}, though none is ruled out. Try other starting values.",
-    ),
-}
+# Reports have this long, or as long as the solve was allowed if that is less.
 _EXPLAINING_SECONDS = 20.0
 _MOST_STEPS = 1000
 _USUAL_STATISTICS = Statistics()
@@ -105,32 +72,21 @@ def _notices(words: Description, outcome: Outcome) -> list[str]:
 
 def _in_sheet_terms(limits: Limits, problem: Compiled) -> Limits:
     """Progress shows the objective as the sheet has it, though solvers only minimise."""
-    report, sign = limits.report, problem.layout.sign
-    if report is None or sign > 0:
+    if (report := limits.report) is None:
         return limits
-    return replace(
-        limits, report=lambda p: report(replace(p, objective=p.objective and sign * p.objective))
-    )
 
+    def shown(progress: Progress) -> None:
+        best = progress.objective
+        report(replace(progress, objective=best and problem.layout.sign * best))
 
-def _as_lasso(problem: Compiled) -> Outcome | None:
-    if problem.form is not Form.KINKED:
-        return None
-    from sheetsolve.model.fit_data import as_lasso
-    from sheetsolve.solvers import lasso
-
-    x = lasso.solve(penalised) if (penalised := as_lasso(problem)) else None
-    point = None if x is None else problem.functions.evaluate(x, True)
-    return Outcome(Stop.PROVEN, point, lasso.METHOD) if point else None
+    return replace(limits, report=shown)
 
 
 def _search(
     problem: Compiled, method: Method, limits: Limits
-) -> tuple[Outcome, tuple[WalkStep, ...]]:
-    if method == "auto" and (proven := _as_lasso(problem)):
-        return proven, ()
+) -> tuple[Verdict, tuple[WalkStep, ...]]:
     if method != "descent":
-        return strategy.solve(problem.problem, method, limits), ()
+        return pipeline.search(problem, method, limits), ()
     if problem.domain.integer.any() or not problem.layout.sign:
         raise SheetsolveError(
             "descent needs an objective to improve and variables that may be fractions. "
@@ -140,9 +96,9 @@ def _search(
     shown = (
         np.linspace(0, len(steps) - 1, min(len(steps), _MOST_STEPS)).round().astype(int).tolist()
     )
-    sign = problem.layout.sign
-    return outcome, tuple(
-        WalkStep(i, share, sign * point.objective, tuple(point.x.tolist()))
+    sign, constant = problem.layout.sign, problem.functions.constant
+    return Verdict(None, outcome), tuple(
+        WalkStep(i, share, sign * (point.objective + constant), tuple(point.x.tolist()))
         for i, (point, share) in zip(shown, map(steps.__getitem__, shown))
     )
 
@@ -160,23 +116,21 @@ def solve(
     calculator.calculate()
     labels = Labels(calculator.store)
     with compiled(calculator, model, engine) as problem:
-        if method == "simplex":
-            problem.linear_programme("Simplex LP")
         if statistics.log_likelihood:
             from sheetsolve.model import likelihood
 
             likelihood.check(problem)
         words = Description(problem, labels)
-        outcome, path = _search(problem, method, _in_sheet_terms(limits, problem))
-        result, formula = _described(words, model, outcome, limits, reports), None
-        if result.status in SOLVED and outcome.point:
+        verdict, path = _search(problem, method, _in_sheet_terms(limits, problem))
+        found, point = pipeline.answered(problem, verdict), verdict.outcome.point
+        result, formula = _described(words, model, verdict, found, limits, reports), None
+        if found.expected and point:
             result = replace(result, path=path)
-            result, formula = _estimated(words, result, outcome.point, statistics, limits)
-        if outcome.point:
-            problem.functions.evaluate(outcome.point.x)  # sizes the tolerances for that point
+            result, formula = _estimated(words, result, point, statistics, limits)
+            problem.functions.evaluate(point.x)  # sizes the tolerances for that point
     watched = np.append(model.variables.slots, problem.cone.outputs)
-    if result.status in SOLVED and outcome.point:
-        result = _confirmed(words, result, outcome.point)
+    if found.expected:
+        result = _confirmed(words, result, pipeline.confirmed(calculator, model, found))
     shape = problem.problem.shape
     linear = problem.form <= Form.LINEAR
     suited = saved.SIMPLEX if linear else saved.GRG if shape is Shape.SMOOTH else saved.EVOLUTIONARY
@@ -184,24 +138,15 @@ def solve(
 
 
 def _described(
-    words: Description, model: Model, outcome: Outcome, limits: Limits, reports: Collection[str]
+    words: Description,
+    model: Model,
+    verdict: Verdict,
+    found: Answer,
+    limits: Limits,
+    reports: Collection[str],
 ) -> SolveResult:
-    problem, point = words.compiled, outcome.point
-    solved = bool(point and point.feasible and outcome.stop in _VERDICTS)
-    status, code, message = (
-        _VERDICTS[outcome.stop]
-        if solved
-        else _FAILURES.get(outcome.stop, _FAILURES[Stop.NO_PROGRESS])
-    )
-    if solved and not problem.layout.sign:
-        status, code = Status.OPTIMAL, 0
-        message = (
-            "The target is reached."
-            if model.goal is Goal.TARGET and model.objective
-            else "Every constraint holds."
-        )
-    if (clash := problem.domain.lower > problem.domain.upper).any():
-        code = 19 if (problem.domain.binary & clash).any() else 20
+    problem, outcome, point = words.compiled, verdict.outcome, verdict.outcome.point
+    status, code, message, _ = found.wording
     start = dict(zip(words.cells, problem.start.tolist()))
     result = SolveResult(
         status=status,
@@ -218,10 +163,11 @@ def _described(
         kinds=words.kinds,
         notices=tuple(_notices(words, outcome)),
     )
-    trials = Trials(problem.problem, replace(limits, seconds=_EXPLAINING_SECONDS, report=None))
-    if not solved or point is None:
-        found = explanation.diagnose(words, outcome, trials)
-        return replace(result, constraints=words.constraints(problem.opening), diagnosis=found)
+    seconds = min(_EXPLAINING_SECONDS, limits.seconds)
+    trials = Trials(problem.problem, replace(limits, seconds=seconds, report=None))
+    if found.x is None or point is None:
+        reasons = explanation.diagnose(words, verdict, trials)
+        return replace(result, constraints=words.constraints(problem.opening), diagnosis=reasons)
     wanted = [name for name in ("sensitivity", "limits") if name in reports]
     why = ""
     if problem.domain.integer.any():
@@ -236,7 +182,7 @@ def _described(
             if "limits" in reports:
                 result = replace(result, limits=explanation.limits(words, point, trials))
         except Halt:
-            wanted, why = ["limits"], f"they take over {_EXPLAINING_SECONDS:.0f} s to find"
+            wanted, why = ["limits"], f"they take over {seconds:g} s to find"
     if wanted and why:
         note = f"No {' or '.join(wanted)} figures are given, because {why}."
         result = replace(result, notices=(*result.notices, note))
@@ -266,32 +212,25 @@ def _estimated(
     return result, None
 
 
-def _confirmed(words: Description, result: SolveResult, point: Point) -> SolveResult:
-    """Calculate everything afresh at the point, with none of the solve's shortcuts."""
-    problem, x = words.compiled, point.x
-    calculator, store, outputs = problem.calculator, words.store, problem.cone.outputs
-    before = Values(store.numbers[words.variables], store.tags[words.variables])
-    calculator.set(words.variables, Values(x + 0.0))
-    calculator.calculate(afresh=True)
-    seen = problem.functions.terms, problem.layout.sign, point.objective, problem.opening[0]
-    if not holding(calculator, outputs, problem.rows, *seen):
-        calculator.set(words.variables, before)
-        calculator.calculate()
+def _confirmed(words: Description, result: SolveResult, found: Answer) -> SolveResult:
+    """With what the recalculated workbook shows."""
+    problem = words.compiled
+    if found.expected is None or found.x is None:
         return replace(
             result,
-            status=Status.NO_SOLUTION,
-            excel_code=5,
-            message="The point found did not hold when the workbook was recalculated there.",
+            status=found.status,
+            excel_code=found.wording.excel_code,
+            message=found.wording.message,
             constraints=words.constraints(problem.opening),
             fit=None,
             likelihood=None,
             sensitivity=None,
             limits=None,
         )
-    found = as_numbers(Values(store.numbers[outputs], store.tags[outputs]), calculator.book.texts)
+    outputs = found.expected.read(problem.calculator)
     return replace(
         result,
-        objective=float(found[0]) if problem.model.objective else None,
-        variables=dict(zip(words.cells, (x + 0.0).tolist())),
-        constraints=words.constraints(found),
+        objective=float(outputs[0]) if problem.model.objective else None,
+        variables=dict(zip(words.cells, found.x.tolist())),
+        constraints=words.constraints(outputs),
     )

@@ -59,7 +59,7 @@ def _halves(x: Floats) -> tuple[Floats, Floats]:
     return high, x - high
 
 
-def _product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def exact_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """A product and its rounding error (Dekker)."""
     (a_high, a_low), (b_high, b_low), rounded = _halves(a), _halves(b), a * b
     return rounded, a_high * b_high - rounded + a_high * b_low + a_low * b_high + a_low * b_low
@@ -76,13 +76,13 @@ def _slope(columns: Floats, target: Floats, solution: Floats) -> Floats:
     """X'(y - Xb) in twice the working precision."""
     high, low = target, 0.0
     for column, coefficient in zip(columns, solution):
-        term, error = _product(column, -coefficient)
+        term, error = exact_product(column, -coefficient)
         high, lost = _sum(high, term)
         low = low + (lost + error)
     high, low = _sum(high, low)
     slope = []
     for column in columns:
-        terms, errors = _product(column, high)
+        terms, errors = exact_product(column, high)
         # Cut at one binary place, the leading parts add up exactly.
         bound = np.exp2(np.ceil(np.log2(np.abs(terms).max() * len(terms) + 1e-300)) + 1)
         leading = (terms + bound) - bound

@@ -150,7 +150,10 @@ def sum_of_squares(*sources: Source) -> Values:
 
 @function("COUNT", "areas+", ignores=_has_no_number)
 def count(*sources: Source) -> Values:
-    return _count_of(list(items(*sources)), lambda tags: tags == NUMBER)
+    pieces = list(items(*sources))
+    # Unlike an average, a count skips an error value and goes on.
+    numbers = _count_of(pieces, lambda tags: tags == NUMBER)
+    return switched(numbers, influence(*(strip for strip, _ in pieces)), form=Form.GUARD)
 
 
 @function("COUNTA", "areas+")

@@ -1,0 +1,118 @@
+"""Trying points when the variables can change the size of a spill that the outputs read.
+
+A cell that is empty at one point may then be filled at another, so no fixed cone holds them all.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
+from sheetsolve.cells.values import BLANK, FIRST_ERROR, Bools, Floats, Ints, Values
+from sheetsolve.engine.blocks import Block
+from sheetsolve.engine.calculator import Calculator
+from sheetsolve.engine.cone import Cone
+from sheetsolve.engine.squares import nodes_of
+from sheetsolve.engine.structure import Structure
+from sheetsolve.functions.site import one
+from sheetsolve.functions.tape import Form, Tape
+
+
+class _Room:
+    """The cells that one spill could cover before it met another cell's content."""
+
+    def __init__(self, calculator: Calculator, anchor: int, inputs: Ints) -> None:
+        store, owners = calculator.store, calculator.program.owners
+        self.sheet, self.top, self.left = map(int, store.places(anchor))
+        slots = store.index.within(self.sheet, self.top, self.left, LAST_ROW, LAST_COLUMN)
+        # Another spill may shrink, so it is no obstacle.
+        spilled = np.array([*(block.spills for block in calculator.program.blocks), False])
+        filled = (store.tags[slots] != BLANK) | (owners[slots] >= 0) | np.isin(slots, inputs)
+        _, rows, columns = store.places(slots[filled & ~spilled[owners[slots]]])
+        self._ends = np.full(LAST_COLUMN + 2, LAST_ROW + 1)
+        np.minimum.at(self._ends, columns, rows)
+        self._ends = np.minimum.accumulate(self._ends)
+
+    def meets(self, sheet: Ints, top: Ints, left: Ints, bottom: Ints, right: Ints) -> Bools:
+        row, column = np.maximum(top, self.top), np.maximum(left, self.left)
+        inside = (sheet == self.sheet) & (row <= bottom) & (column <= right)
+        return inside & (row < self._ends[column]) & (column <= LAST_COLUMN)
+
+    def readers(self, block: Block) -> Ints:
+        hit = np.full(len(block), block.strays)
+        for reference in block.reaches:
+            hit |= self.meets(reference.sheet, *reference.edges)
+        return block.outputs[hit].ravel()
+
+
+def _reached(calculator: Calculator, anchors: Ints, inputs: Ints, outputs: Ints) -> Bools:
+    """Which outputs lie in, or depend on, the cells that these spills could cover."""
+    sheets, rows, columns = calculator.store.places(outputs)
+    reached, readers = np.zeros(len(outputs), bool), [anchors]
+    for anchor in anchors.tolist():
+        room = _Room(calculator, anchor, inputs)
+        reached |= room.meets(sheets, rows, columns, rows, columns)
+        readers += map(room.readers, calculator.program.blocks)
+    read = np.concatenate(readers)
+    return reached | np.isin(outputs, np.append(read, calculator.affected(read)))
+
+
+def behind_resizing(calculator: Calculator, inputs: Ints, outputs: Ints, point: Floats) -> Bools:
+    """Which outputs may change because the inputs resize a spill."""
+    anchors = [block.slots for block in calculator.program.blocks if block.spills]
+    if anchors:
+        moved = np.intersect1d(np.concatenate(anchors), calculator.affected(inputs))
+        if moved.size:
+            with calculator.trying(inputs, moved) as cone:
+                values, tape = cone.trace(point)
+                # A size is a choice or a whole number, so only a step changes it.
+                stepped = Structure(tape).forms[nodes_of(values)] >= Form.STEPPED
+            # One that gives an error value, and so fills one cell, may grow too.
+            resizing = moved[stepped | (values.kinds >= FIRST_ERROR)]
+            if resizing.size:
+                return _reached(calculator, resizing, inputs, outputs)
+    return np.zeros(len(outputs), bool)
+
+
+class ResizingCone(Cone):
+    """The whole workbook is brought up to date at each point, with its spills at their sizes."""
+
+    def __init__(self, calculator: Calculator, inputs: Ints, outputs: Ints, behind: Bools) -> None:
+        super().__init__(calculator.session, inputs, outputs)
+        self._calculator, self._behind = calculator, behind
+
+    def evaluate(self, point: Floats) -> Values:
+        self.session.check = None  # half a calculation of the whole workbook could not be undone
+        self._calculator.set(self.inputs, Values(point))
+        self._calculator.calculate()
+        return Values(self.store.numbers[self.outputs], self.store.tags[self.outputs])
+
+    def trace(self, point: Floats, first: bool = False) -> tuple[Values, Tape]:
+        self.evaluate(point)
+        with self._calculator.trying(self.inputs, self.outputs) as cone:
+            values, tape = cone.trace(point)
+        self.schedule, self.affected = cone.schedule, cone.affected
+        # Any variable may decide the size, and so step the outputs behind it.
+        tape.slots = self.outputs
+        every = Values(point[None], None, np.arange(1, len(point) + 1)[None])
+        any_one = tape.record("influence", Form.LINEAR, Values(np.zeros(1)), [every], [None], True)
+        decider = Values(np.zeros(values.shape), None, nodes_of(any_one) * self._behind)
+        bare = Values(values.numbers, values.tags)
+        return tape.record("choice", Form.SWITCH, bare, [values, decider], [one, None]), tape
+
+
+@contextmanager
+def trying(calculator: Calculator, inputs: Ints, outputs: Ints, point: Floats) -> Iterator[Cone]:
+    """As `Calculator.trying`, whatever the spills do."""
+    behind = behind_resizing(calculator, inputs, outputs, point)
+    if not behind.any():
+        with calculator.trying(inputs, outputs) as cone:
+            yield cone
+        return
+    before = Values(calculator.store.numbers[inputs], calculator.store.tags[inputs])
+    try:
+        yield ResizingCone(calculator, inputs, outputs, behind)
+    finally:
+        calculator.set(inputs, before)
+        calculator.calculate()

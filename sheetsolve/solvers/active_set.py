@@ -1,0 +1,82 @@
+"""Finishing a convex quadratic programme from a point near its minimum.
+
+HiGHS's answer holds only to its tolerances, and it may fail beside a heavy penalty. Here the
+conditions for a minimum are solved as equations, for the limits that are reached.
+"""
+
+import numpy as np
+
+from sheetsolve.solvers.duality import Balance
+from sheetsolve.solvers.evidence import Prices
+from sheetsolve.solvers.problem import Floats, Programme, Sparse
+from sheetsolve.solvers.trials import Trials
+
+_MOST_CHANGES = 100
+_REGULARISING = 1e-13  # keeps the equations solvable where limits repeat or the objective is flat
+_NEAR = 1e-7  # of a unit: as near as HiGHS comes to a limit
+
+
+def _solved(system: Sparse, right: Floats, count: int, units: Floats) -> Floats:
+    """The first `count` unknowns are columns, and the rest prices."""
+    from scipy.sparse import diags_array
+    from scipy.sparse.linalg import splu
+
+    for _ in range(6):
+        largest = abs(diags_array(units) @ system @ diags_array(units)).max(axis=1).toarray()
+        units = units / np.sqrt(np.where(largest > 0, largest, 1.0).ravel())
+    even = diags_array(units) @ system @ diags_array(units)
+    signs = np.where(np.arange(len(right)) < count, 1.0, -1.0)
+    factors = splu((even + diags_array(_REGULARISING * signs)).tocsc())
+    found = np.zeros(len(right))
+    for _ in range(4):
+        found += factors.solve(right * units - even @ found)
+    return found * units
+
+
+def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
+    """Each change reaches one more limit, or leaves the one whose price is most wrong."""
+    from scipy.sparse import block_array
+
+    matrix, hessian, count = programme.matrix, programme.hessian, len(programme.cost)
+    assert hessian is not None
+    z = np.clip(prices.columns, programme.lower, programme.upper)
+    # The columns and then the rows, each held on its lower limit (-1), its upper (1) or free.
+    lower = np.append(programme.lower, programme.row_lower)
+    upper = np.append(programme.upper, programme.row_upper)
+    units, values = np.append(prices.units.columns, prices.units.rows), np.append(z, matrix @ z)
+    held = np.select([values - lower <= _NEAR * units, upper - values <= _NEAR * units], [-1, 1])
+    y = np.zeros(len(programme.row_lower))
+    for _ in range(_MOST_CHANGES):
+        trials.check()
+        limits = np.where(held < 0, lower, upper)
+        z = np.where(held[:count], limits[:count], z)
+        free, rows = np.flatnonzero(held[:count] == 0), np.flatnonzero(held[count:])
+        step, y = np.zeros(count), y * (held[count:] != 0)
+        if free.size:
+            normals = matrix[rows][:, free]
+            system = block_array([[hessian[free][:, free], normals.T], [normals, None]])
+            pulls = (y @ matrix - programme.cost - hessian @ z)[free]
+            right = np.append(pulls, limits[count:][rows] - (matrix @ z)[rows])
+            sizes = np.append(units[free], 1 / units[count:][rows])
+            try:
+                found = _solved(system.tocsr(), right, len(free), sizes)
+            except RuntimeError:  # singular after all
+                break
+            step[free] = found[: len(free)]
+            y[rows] -= found[len(free) :]
+        values, moves = np.append(z, matrix @ z), np.append(step, matrix @ step)
+        room = np.maximum(np.where(moves > 0, upper - values, values - lower), 0.0)
+        shares = np.where((held == 0) & (np.abs(moves) > room), room / np.abs(moves), 1.0)
+        z = z + shares.min() * step
+        if shares.min() < 1:
+            held[shares.argmin()] = np.sign(moves[shares.argmin()])
+            continue
+        if not np.isfinite(z).all():
+            break
+        if Balance(programme, candidate := Prices(z, (y,), prices.units)).settled:
+            return candidate
+        slopes = np.append(programme.cost + hessian @ z - y @ matrix, y)
+        wrong = slopes * held * units * (lower < upper)
+        if wrong.max() > 0:
+            held[wrong.argmax()] = 0
+    return prices

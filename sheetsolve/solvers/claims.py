@@ -1,0 +1,157 @@
+"""The only place that grants a claim. It checks a back end's evidence in the sheet's own units."""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from sheetsolve.solvers import duality, programmes, scaling
+from sheetsolve.solvers.duality import EPSILON, Balance
+from sheetsolve.solvers.evidence import (
+    FLAT,
+    UNMEASURED,
+    Contradiction,
+    Enumeration,
+    Prices,
+    Ray,
+    RowSurveys,
+    Squares,
+    Survey,
+    Tree,
+)
+from sheetsolve.solvers.lasso import is_minimum
+from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Programme
+from sheetsolve.solvers.scaling import Units
+from sheetsolve.solvers.trials import Trials
+
+# HiGHS's search among integers is believed only where its tolerances are far finer than the model:
+# coefficients within this ratio, integers up to this size, and costs this many times what it sees.
+_WIDEST_SPREAD = 2e7
+_LARGEST_INTEGER = 1e9
+_VISIBLE = 1e3
+# The most that the sheet's own rounding may add to a proven objective, as a share of it.
+_MOST_ROUNDING = 1e-6
+# A way of moving is level if its slope is only rounding, as a share of its terms; or if the bottom
+# is this near, as a share of the point's size; or if it is flat and the slope is this small.
+_ROUNDED_SLOPE, _NEAR_THE_BOTTOM, _SLOPE_WHERE_FLAT = 1e-11, 1e-6, 1e-7
+
+
+class Claim(Enum):
+    OPTIMAL = auto()
+    LOCAL_OPTIMUM = auto()
+    INFEASIBLE = auto()
+    UNBOUNDED = auto()
+
+
+def supported(trials: Trials, problem: Problem, outcome: Outcome) -> Claim | None:
+    """What the evidence shows of the sheet as it now calculates."""
+    point = outcome.point if outcome.point and trials.allowed(outcome.point.x) else None
+    if point is None or not point.feasible:
+        known = trials.best and trials.best.feasible
+        return Claim.INFEASIBLE if not known and _rules_out_all(problem, outcome) else None
+    if not problem.has_objective:
+        return Claim.OPTIMAL
+    programme, holds = problem.programme, False
+    match outcome.evidence:
+        case Prices() as prices if programme and not programme.integer.any():
+            balance = Balance(programme, prices)
+            holds = not balance.wrong.any() and _meets(
+                trials, problem, point, balance.bound, balance.columns, prices.units
+            )
+        case Tree() as tree if programme and tree.columns is not None:
+            holds = _is_fine_enough(programme, tree) and _meets(
+                trials, problem, point, tree.bound, tree.columns, tree.units
+            )
+        case Enumeration(uncomputed):
+            holds = not uncomputed and not (trials.best and trials.best.beats(point))
+        case Squares(lasso):
+            holds = is_minimum(lasso, point.x, problem.lower, problem.upper)
+        case Ray() as ray if programme:
+            endless = duality.is_ray(programme, ray) and _improves(problem, point, ray)
+            return Claim.UNBOUNDED if endless else None
+        case Survey() as survey if survey.point is point and not problem.integer.any():
+            return Claim.LOCAL_OPTIMUM if _is_local_minimum(survey) else None
+    return Claim.OPTIMAL if holds else None
+
+
+def granted(problem: Problem, claim: Claim | None) -> Claim | None:
+    """What holds for one draw of random numbers need not hold for the next."""
+    return None if problem.random else claim
+
+
+def for_rows(surveys: RowSurveys) -> list[Claim | None]:
+    """Each of many independent rows. A quadratic that curves upwards has only the one minimum."""
+    claim = Claim.OPTIMAL if surveys.quadratic else Claim.LOCAL_OPTIMUM
+    minimum = (surveys.curvatures > FLAT / 100) & (surveys.distances <= _NEAR_THE_BOTTOM / 100)
+    return [claim if holds else None for holds in minimum.tolist()]
+
+
+def _rules_out_all(problem: Problem, outcome: Outcome) -> bool:
+    if (problem.lower > problem.upper).any():
+        return True
+    match outcome.evidence:
+        case Contradiction() as contradiction if problem.linear_part:
+            return duality.is_contradiction(problem.linear_part, contradiction)
+        case Tree() as tree:
+            return tree.bound == np.inf and tree.spread <= _WIDEST_SPREAD
+        case Enumeration(uncomputed):
+            return not uncomputed
+    return False
+
+
+def _meets(
+    trials: Trials, problem: Problem, point: Point, bound: float, z: Floats, units: Units
+) -> bool:
+    """Whether the sheet's value at the point is the bound, and no point that was tried is below."""
+    assert problem.programme
+    programme, level = problem.programme, programmes.level(problem, point)
+    gap, size = programmes.gap(programme, z, units), programme.size(z)
+    most = _MOST_ROUNDING * (min(size, abs(level)) + scaling.cheapest(programme, units))
+    if level - bound > gap and not programme.inner:
+        terms = problem.functions.sizes(point.x, np.zeros(len(point.rows)))[1]
+        gap += min(10 * EPSILON * terms, most)
+    # A point may gain by using the tolerance on constraints, so only an exact one can refute.
+    best = trials.best
+    refuted = best and best is not point and not best.excess.any()
+    lowest = min(level, programmes.level(problem, best)) if best and refuted else level
+    return bool(level - bound <= gap and bound - lowest <= gap + most)
+
+
+def _is_fine_enough(programme: Programme, tree: Tree) -> bool:
+    if not tree.spread:
+        return True
+    gap = programmes.gap(programme, tree.columns, tree.units)
+    least = min(
+        scaling.cheapest(programme, units) for units in (tree.units, Units.plain(programme))
+    )
+    return bool(
+        tree.spread <= _WIDEST_SPREAD
+        and np.abs(tree.columns[programme.integer]).max() <= _LARGEST_INTEGER
+        and tree.resolution <= max(gap, least / _VISIBLE)
+    )
+
+
+def _improves(problem: Problem, point: Point, ray: Ray) -> bool:
+    """Whether the sheet itself stays feasible and keeps falling, far along the ray."""
+    assert problem.programme
+    way = ray.direction[: len(point.x)]
+    if not way.any():
+        return False
+    fall = -problem.programme.cost @ ray.direction
+    reach = max(abs(programmes.level(problem, point)) / fall, 1.0)
+    values = [point.objective]
+    for length in reach * 1e3 ** np.arange(3):
+        found = problem.functions.evaluate(point.x + length * way)
+        if found is None or not found.feasible:
+            return False
+        values.append(found.objective)
+    return bool((np.diff(values) < 0).all())
+
+
+def _is_local_minimum(survey: Survey) -> bool:
+    slopes, curvatures = survey.slopes, survey.curvatures
+    level = (
+        (slopes <= _ROUNDED_SLOPE)
+        | ((curvatures > UNMEASURED) & (survey.distances <= _NEAR_THE_BOTTOM))
+        | ((curvatures < FLAT) & (slopes <= _SLOPE_WHERE_FLAT))
+    )
+    return bool((survey.level or level.all()) and survey.better is None)

@@ -1,0 +1,176 @@
+"""Measuring the sheet around a point: its slopes, its curvature, and whether a step does better.
+
+Nothing here uses the objective's own size, so no constant in it can change the result.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sheetsolve.solvers.evidence import FLAT, UNMEASURED, Survey
+from sheetsolve.solvers.least_squares import GaussNewton
+from sheetsolve.solvers.problem import Floats, Point, Problem, Shape
+from sheetsolve.solvers.tangent import Tangent
+from sheetsolve.solvers.trials import Trials, magnitudes
+
+# With more free variables, only the ways that the slopes and a random one lead to are measured.
+_MOST_WAYS, _WAYS_OF_MANY = 150, 40
+_NUDGE = 1e-6  # of a variable's size, for a difference of slopes
+_PROBES = (1e-3, 3e-2, 0.5)  # of a variable's size
+_MOST_PROBED, _MIXTURES = 6, 6
+_ROUNDING = 1e-14  # of the terms in a value
+_MOST_STEPS = 40
+_MOST_WORK = 5.0  # in nominal seconds, for the steps
+
+
+class _Surveyor:
+    def __init__(self, trials: Trials, problem: Problem, point: Point, hint: Floats | None) -> None:
+        self.trials, self.problem, self.point = trials, problem, point
+        opening = magnitudes(problem.start, problem.lower, problem.upper)
+        # A variable whose best value is 0 has no size of its own.
+        self.scale = np.maximum(np.abs(point.x), 1e-4 * opening)
+        self.scale = np.where(
+            point.x == 0, magnitudes(point.x, problem.lower, problem.upper), self.scale
+        )
+        self._reach = np.maximum(opening / self.scale, 1.0)
+        self.tangent = tangent = Tangent(problem, point, self.scale, hint)
+        ways, bends = self._bends()
+        hessian, sizes = ways @ bends.T, np.abs(ways) @ tangent.terms
+        # Equalising the diagonal keeps a weakly curved variable from looking flat.
+        units = np.sqrt(np.maximum(np.abs(hessian.diagonal()), 1e-3 * sizes))
+        units[units == 0] = units.max(initial=0.0) or 1.0
+        hessian = (hessian + hessian.T) / 2
+        self.curvatures, axes = np.linalg.eigh(hessian / units / units[:, None])
+        self.axes = (axes / units[:, None]).T @ ways
+        self.slopes = self.axes @ tangent.slopes
+        self.moves = -self.slopes / np.maximum(np.abs(self.curvatures), UNMEASURED)
+        self.step = self.moves @ self.axes
+        self._ways, self._raw = ways, hessian.diagonal()
+
+    def _bend(self, way: Floats) -> Floats:
+        """How the slopes change along a way. All 0 if the sheet has no value on either side."""
+        problem, tangent = self.problem, self.tangent
+        nudge = _NUDGE / np.abs(way).max()
+        ahead = self.point.x + nudge * way * self.scale
+        inside = ((problem.lower <= ahead) & (ahead <= problem.upper)).all()
+        for signed in (nudge, -nudge) if inside else (-nudge, nudge):
+            if self.trials.at(x := self.point.x + signed * way * self.scale, slopes=True):
+                slopes = problem.functions.gradient(x, 1.0, -tangent.prices) * self.scale
+                return np.nan_to_num((slopes - tangent.slopes) / signed, posinf=0.0, neginf=0.0)
+        return np.zeros(len(way))
+
+    def _bends(self) -> tuple[Floats, Floats]:
+        tangent, count = self.tangent, len(self.scale)
+        if len(tangent.free) - tangent.working.sum() <= _MOST_WAYS and count <= 20 * _MOST_WAYS:
+            ways = tangent.basis()
+            return ways, np.array(list(map(self._bend, ways))).reshape(ways.shape)
+        ways, bends, way = np.empty((0, count)), [], tangent.slopes
+        for turn in range(_WAYS_OF_MANY):
+            if turn == _WAYS_OF_MANY * 3 // 4 or not way.any():
+                way = self.trials.random.normal(size=count)
+            way = tangent.along(way)
+            length = np.linalg.norm(way)
+            for _ in range(2):
+                way = way - (ways @ way) @ ways
+            if not np.linalg.norm(way) > 1e-8 * length:
+                way = np.zeros(count)
+                continue
+            ways = np.vstack([ways, way / np.linalg.norm(way)])
+            bends.append(way := self._bend(ways[-1]))
+        return ways, np.array(bends).reshape(ways.shape)
+
+    @property
+    def noise(self) -> float:
+        """A smaller gain may be rounding."""
+        return _ROUNDING * float(self.tangent.value_terms + self.tangent.terms @ ~self.tangent.held)
+
+    def newton(self) -> Point | None:
+        """A step towards where the slopes balance. Near there, rounding hides its gain."""
+        length = np.abs(self.step).max(initial=0.0)
+        for share in 0.5 ** np.arange(12) / max(length, 1.0):
+            found = self.tangent.moved(self.trials, share * self.step)
+            if found and self.tangent.gain(found) >= -self.noise:
+                return found
+        return None
+
+    def _doubtful_ways(self) -> Iterator[Floats]:
+        """Those along which the curvature does not show that the objective rises."""
+        tangent, random = self.tangent, self.trials.random
+        # At an inflection, a difference of slopes is small but not 0.
+        soft = self._raw <= FLAT * np.abs(self._raw).max(initial=0.0)
+        if len(soft) and self.problem.residuals is None:
+            soft[self._raw.argmin()] = True
+        flat = np.vstack([self.axes[self.curvatures < FLAT], self._ways[soft]])
+        flat = flat / np.abs(flat).max(axis=1, keepdims=True, initial=0.0)
+        for way in flat[:_MOST_PROBED]:
+            yield from (way, -way)
+        inward = (1.0 * tangent.at_lower - tangent.at_upper) * ~tangent.held
+        for _ in range(_MIXTURES if len(flat) > 1 else 0):
+            way = random.normal(size=len(flat)) @ flat
+            for signed in (way, -way):
+                # A product of variables at their floors of 0 grows only if they all leave them.
+                for _ in range(5 if inward.any() else 0):
+                    signed = tangent.along(np.where(inward, inward * np.abs(signed), signed))
+                yield signed
+
+    def _probes(self) -> Iterator[Floats]:
+        for way in self._doubtful_ways():
+            if length := np.abs(way / self._reach).max():
+                yield from (share * way / length for share in _PROBES)
+        # Slopes mislead beside a kink, as at the tip of SQRT(x^2+y^2).
+        if self.problem.residuals is None and (length := np.abs(self.step).max(initial=0.0)):
+            yield _PROBES[0] * self.step / length
+        if self.problem.shape is not Shape.SMOOTH:
+            for way in np.eye(len(self.scale)):
+                yield from (share * way for share in (1e-7, -1e-7, 1e-4, -1e-4))
+
+    def better(self) -> Point | None:
+        tangent, trials = self.tangent, self.trials
+        least = self.noise + float(-self.moves @ self.slopes)
+        curved = self.curvatures >= FLAT
+        for step in self._probes():
+            found = tangent.moved(trials, step)
+            if found and tangent.gain(found) <= least and curved.any() and not curved.all():
+                # A flat valley may bend away from a straight line.
+                slopes = self.problem.functions.gradient(found.x, 1.0, -tangent.prices) * self.scale
+                back = (self.axes @ slopes)[curved] / self.curvatures[curved] @ self.axes[curved]
+                found = tangent.moved(trials, step - back)
+            if found and tangent.gain(found) > least and found.beats(self.point):
+                return found
+        return None
+
+
+def survey(trials: Trials, problem: Problem, point: Point, hint: Floats | None = None) -> Survey | None:
+    """Of the point that Newton's method leads to from one that is nearly a minimum.
+
+    None where the slopes overflow.
+    """
+    deadline, shortest, idle = trials.work + _MOST_WORK, np.inf, 0
+    for steps in range(_MOST_STEPS, -1, -1):
+        level = False
+        if (residuals := problem.residuals) and not problem.constrained:
+            values, jacobian = residuals.values(point.x), residuals.jacobian(point.x)
+            if not np.isfinite(np.linalg.norm(jacobian, axis=0)).all():
+                return None
+            fit = GaussNewton(values, jacobian, point.x, problem.lower, problem.upper)
+            if fit.exact:  # no sum of squares is below 0
+                return Survey(point, np.empty(0), np.empty(0), np.empty(0), level=True)
+            level = fit.level
+        try:
+            surveyor = _Surveyor(trials, problem, point, hint)
+        except (ValueError, RuntimeError):  # from a factorisation
+            return None
+        tangent = surveyor.tangent
+        sizes = np.abs(surveyor.axes) @ tangent.terms
+        slopes = np.abs(surveyor.slopes) / np.where(sizes > 0, sizes, 1.0)
+        distances = np.abs(surveyor.moves) * np.abs(surveyor.axes).max(axis=1, initial=0.0)
+        length = distances[slopes > 1e-12].max(initial=0.0)
+        on_limits = np.isin(point.x[tangent.held], [problem.lower, problem.upper]).all()
+        idle, shortest = (idle + 1) * (length > 0.9 * shortest), min(shortest, length)
+        done = level or (length <= 1e-9 and on_limits and point.excess.max(initial=0.0) <= 1e-12)
+        if done or idle > 3 or not steps or trials.work > deadline:
+            break
+        if (found := surveyor.newton()) is None or np.array_equal(found.x, point.x):
+            break
+        point = found
+    return Survey(point, slopes, surveyor.curvatures, distances, level, surveyor.better())
