@@ -107,7 +107,7 @@ class Model:
             return 10.0 ** int(random.integers(least, most + 1)) if name in disguises else 1.0
 
         units = [1.0 if whole else power("variable", -7, 7) for whole in self.whole]
-        cells = {"A1": [[0] * count, [f"={c}1/{unit!r}" for c, unit in zip(LETTERS, units)]]}
+        cells = {"A1": [[0] * count], "A2": [[f"={c}1/{u!r}" for c, u in zip(LETTERS, units)]]}
         cells |= {"A3": [(self.top * units).tolist()], "H1": "=" + self.formula}
         by, rules, total = [f"A1:{last}1"], [f"A1:{last}1>=0", f"A1:{last}1<=A3:{last}3"], "H1"
         rules += [f"{c}1 integer" for c, whole in zip(LETTERS, self.whole) if whole]

@@ -6,14 +6,16 @@ conditions for a minimum are solved as equations, for the limits that are reache
 
 import numpy as np
 
-from sheetsolve.solvers.duality import Balance
+from sheetsolve.solvers.duality import Balance, exact_sums
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.problem import Floats, Programme, Sparse
 from sheetsolve.solvers.trials import Trials
+from sheetsolve.stats.linear_fit import exact_sum
 
-_MOST_CHANGES = 100
+_MOST_CHANGES, _MOST_REFINED = 100, 4
 _REGULARISING = 1e-13  # keeps the equations solvable where limits repeat or the objective is flat
-_NEAR = 1e-7  # of a unit: as near as HiGHS comes to a limit
+_NEAR = 1e-9  # of a value's terms: as near as HiGHS comes to a limit
+_ROUNDING = 1e-13
 
 
 def _solved(system: Sparse, right: Floats, count: int, units: Floats) -> Floats:
@@ -44,8 +46,15 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
     lower = np.append(programme.lower, programme.row_lower)
     upper = np.append(programme.upper, programme.row_upper)
     units, values = np.append(prices.units.columns, prices.units.rows), np.append(z, matrix @ z)
-    held = np.select([values - lower <= _NEAR * units, upper - values <= _NEAR * units], [-1, 1])
-    y = np.zeros(len(programme.row_lower))
+    sizes = abs(matrix)
+    near = _NEAR * np.append(np.abs(z), sizes @ np.abs(z)) + _ROUNDING * np.minimum(units, 1.0)
+    held = np.select([values - lower <= near, upper - values <= near], [-1, 1])
+    y = np.zeros((2, len(programme.row_lower)))  # a huge price needs a second layer of digits
+    idle = 0
+
+    def reduced() -> Floats:
+        return exact_sums(programme.cost + hessian @ z, -matrix.T, y)
+
     for _ in range(_MOST_CHANGES):
         trials.check()
         limits = np.where(held < 0, lower, upper)
@@ -55,28 +64,32 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
         if free.size:
             normals = matrix[rows][:, free]
             system = block_array([[hessian[free][:, free], normals.T], [normals, None]])
-            pulls = (y @ matrix - programme.cost - hessian @ z)[free]
+            pulls = -reduced()[free]
             right = np.append(pulls, limits[count:][rows] - (matrix @ z)[rows])
-            sizes = np.append(units[free], 1 / units[count:][rows])
+            scale = np.append(units[free], 1 / units[count:][rows])
             try:
-                found = _solved(system.tocsr(), right, len(free), sizes)
+                found = _solved(system.tocsr(), right, len(free), scale)
             except RuntimeError:  # singular after all
                 break
             step[free] = found[: len(free)]
-            y[rows] -= found[len(free) :]
+            y[:, rows] = exact_sum(y[0, rows], y[1, rows] - found[len(free) :])
         values, moves = np.append(z, matrix @ z), np.append(step, matrix @ step)
         room = np.maximum(np.where(moves > 0, upper - values, values - lower), 0.0)
-        shares = np.where((held == 0) & (np.abs(moves) > room), room / np.abs(moves), 1.0)
+        reach = np.abs(z) + np.abs(step)
+        passes = np.abs(moves) > room + _ROUNDING * np.append(reach, sizes @ reach)
+        shares = np.where((held == 0) & passes, room / np.abs(moves), 1.0)
         z = z + shares.min() * step
         if shares.min() < 1:
             held[shares.argmin()] = np.sign(moves[shares.argmin()])
             continue
         if not np.isfinite(z).all():
             break
-        if Balance(programme, candidate := Prices(z, (y,), prices.units)).settled:
+        if Balance(programme, candidate := Prices(z, tuple(y), prices.units)).settled:
             return candidate
-        slopes = np.append(programme.cost + hessian @ z - y @ matrix, y)
+        slopes = np.append(reduced(), y[0])
         wrong = slopes * held * units * (lower < upper)
         if wrong.max() > 0:
             held[wrong.argmax()] = 0
+        elif (idle := idle + 1) > _MOST_REFINED:
+            break
     return prices

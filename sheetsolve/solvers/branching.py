@@ -7,12 +7,13 @@ from itertools import count
 
 import numpy as np
 
-from sheetsolve.solvers import local
+from sheetsolve.solvers import local, scaling
 from sheetsolve.solvers.continuous import Continuous
 from sheetsolve.solvers.evidence import Tree
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.programmes import gap, level, with_integers_held
+from sheetsolve.solvers.tightening import with_least_multipliers
 from sheetsolve.solvers.trials import Trials, scattered
 
 METHOD = "branch and bound"
@@ -70,7 +71,8 @@ def _fractions(branch: _Branch, integer: Floats) -> Floats:
 def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> Outcome:
     """Every branch is closed by checked prices or a checked contradiction."""
     trials.method, count = METHOD, len(problem.start)
-    relaxation = Continuous(trials, programme)
+    tighter = with_least_multipliers(programme, scaling.units(programme), np.inf)
+    relaxation = Continuous(trials, tighter)
     best: Point | None = None
     columns, cutoff = None, np.inf
 
@@ -104,7 +106,7 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
         if (z := relaxation.solve_within(*edges).columns) is not None:
             keep(z)
     work = _MOST_WORK if programme.hessian is None else np.inf
-    root = _Branch(problem.lower, problem.upper, problem.start)
+    root = _Branch(tighter.lower[:count], tighter.upper[:count], problem.start)
     bound = _search(trials, root, visit, lambda: cutoff, work)
     return Outcome(Stop.FINISHED, best, METHOD, Tree(bound, relaxation.units, columns))
 

@@ -106,14 +106,15 @@ def _meets(
     programme, level = problem.programme, programmes.level(problem, point)
     gap, size = programmes.gap(programme, z, units), programme.size(z)
     most = _MOST_ROUNDING * (min(size, abs(level)) + scaling.cheapest(programme, units))
-    if level - bound > gap and not programme.inner:
-        terms = problem.functions.sizes(point.x, np.zeros(len(point.rows)))[1]
-        gap += min(10 * EPSILON * terms, most)
     # A point may gain by using the tolerance on constraints, so only an exact one can refute.
-    best = trials.best
-    refuted = best and best is not point and not best.excess.any()
-    lowest = min(level, programmes.level(problem, best)) if best and refuted else level
-    return bool(level - bound <= gap and bound - lowest <= gap + most)
+    best, lowest = trials.best, level
+    if best and best is not point and not best.excess.any():
+        lowest = min(level, programmes.level(problem, best))
+    if level - bound <= gap and bound - lowest <= gap + most:
+        return True
+    terms = problem.functions.sizes(point.x, np.zeros(len(point.rows)))[1]
+    rounding = 0.0 if programme.inner else 10 * EPSILON * terms
+    return bool(level - bound <= gap + min(rounding, most) and bound - lowest <= most + rounding)
 
 
 def _is_fine_enough(programme: Programme, tree: Tree) -> bool:

@@ -44,6 +44,7 @@ class Continuous:
         self.trials, self.programme = trials, programme.relaxed()
         self.units = scaling.units(self.programme)
         self.highs = Highs(self.programme, self.units)
+        self._rays: dict[bytes, Ray | None] = {}  # by which bounds are missing
         if basis is not None:
             self.highs.solver.setBasis(basis)  # refused, and harmless, if the shape has changed
 
@@ -76,7 +77,8 @@ class Continuous:
             word, balance = highs.run(self.trials), None
             if word is Word.FAILED:
                 self.trials.check()
-            if word is Word.OPTIMAL and highs.columns is not None:
+            near = word is Word.OPTIMAL or (word is Word.FAILED and programme.hessian is not None)
+            if near and highs.columns is not None:
                 prices, balance = self._improved(highs)
                 if not balance.wrong.any():
                     best = Finding(prices, columns=balance.columns, bound=balance.bound)
@@ -87,12 +89,18 @@ class Continuous:
             doubtful = rays and (balance is None or balance.broken.any())
             if doubtful and (contradiction := self._contradiction(highs, word)):
                 return replace(best, contradiction=contradiction, bound=np.inf)
-            if rays and not best.prices and (ray := runaway(self.trials, programme)):
+            if rays and not best.prices and (ray := self._ray()):
                 start = Continuous(self.trials, programme.with_cost(0.0)).solve()
                 return start if start.contradiction else Finding(ray=ray, columns=start.columns)
             if best.prices:
                 break
         return best
+
+    def _ray(self) -> Ray | None:
+        programme = self.programme
+        if (ends := np.isinf([programme.lower, programme.upper]).tobytes()) not in self._rays:
+            self._rays[ends] = _runaway(self.trials, programme)
+        return self._rays[ends]
 
     def _improved(self, highs: Highs) -> tuple[Prices, Balance]:
         programme = self.programme
@@ -155,7 +163,7 @@ def _softened(programme: Programme, units: Units) -> Programme:
     return replace(programme, cost=cost, hessian=(shrunk @ programme.hessian @ shrunk).tocsr())
 
 
-def runaway(trials: Trials, programme: Programme) -> Ray | None:
+def _runaway(trials: Trials, programme: Programme) -> Ray | None:
     from scipy.sparse import vstack
 
     def homogeneous(limits: Floats) -> Floats:

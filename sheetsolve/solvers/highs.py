@@ -63,7 +63,7 @@ class Highs:
         count, units = len(programme.cost), diags_array(self.units.columns)
         hessian = tril(units @ programme.hessian @ units, format="csc")
         # The active-set method can cycle; the caller then turns to another.
-        self.set(qp_iteration_limit=1000 + 50 * count, qp_regularization_value=1e-12)
+        self.set(qp_iteration_limit=200 + 20 * count, qp_regularization_value=1e-12)
         data = hessian.data / self.cost_unit
         self.solver.passHessian(count, hessian.nnz, 1, hessian.indptr, hessian.indices, data)
 

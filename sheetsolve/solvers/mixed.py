@@ -51,7 +51,7 @@ class _Search:
         if scaling.spread(programme, units) > _WORTH_TIGHTENING:
             from sheetsolve.solvers.tightening import with_least_multipliers
 
-            programme = with_least_multipliers(programme, ceiling)
+            programme = with_least_multipliers(programme, units, ceiling)
             units = scaling.units(programme)
         if self.best and (relaxed := self.relaxed).prices and not relaxed.contradiction:
             from sheetsolve.solvers.tightening import with_capped_costs

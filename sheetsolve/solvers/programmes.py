@@ -37,17 +37,19 @@ def gap(programme: Programme, z: Floats, units: Units) -> float:
     return share + _ROUNDING * size + 4 * float(np.spacing(constant)) + least
 
 
-def _nudged(trials: Trials, problem: Problem, point: Point, wanted: float) -> Point:
+def _nudged(trials: Trials, problem: Problem, point: Point, bound: float, near: float) -> Point:
     """1E+13*ABS(total-need) is 0.3 if the total is out in its last digit, so try the next ones."""
     inside = (problem.lower < point.x) & (point.x < problem.upper) & ~problem.integer
-    for i in np.tile(np.flatnonzero(inside)[:_MOST_NUDGED], 3):
-        for step in np.spacing(point.x[i]) * np.outer(2.0 ** np.arange(9, -1, -1), [1, -1]).ravel():
-            if level(problem, point) <= wanted:
-                return point
+    error = abs(level(problem, point) - bound)
+    for i in np.tile(np.flatnonzero(inside)[:_MOST_NUDGED], 2) if error > near else ():
+        for step in np.spacing(point.x[i]) * np.outer(2.0 ** np.arange(8, -1, -1), [1, -1]).ravel():
             x = point.x.copy()
             x[i] += step
-            if trials.allowed(x) and (found := trials.regardless(x)) and found.beats(point):
-                point = found
+            found = problem.functions.evaluate(x) if trials.allowed(x) else None
+            if found and found.feasible and abs(level(problem, found) - bound) < error:
+                point, error = found, abs(level(problem, found) - bound)
+            if error <= near or trials.reason_to_stop():
+                return point
     return point
 
 
@@ -58,9 +60,8 @@ def point_of(trials: Trials, problem: Problem, found: Finding) -> Point | None:
     x = np.where(problem.integer, np.round(x), x)
     point = trials.regardless(np.clip(x, problem.lower, problem.upper) + 0.0)
     if point and point.feasible and found.prices and not found.contradiction:
-        wanted = found.bound + gap(problem.programme, z, found.prices.units)
-        if level(problem, point) > wanted:
-            return _nudged(trials, problem, point, wanted)
+        near = gap(problem.programme, z, found.prices.units)
+        return _nudged(trials, problem, point, found.bound, near)
     return point
 
 

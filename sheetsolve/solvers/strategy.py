@@ -154,7 +154,7 @@ def _exactly(trials: Trials, problem: Problem, basis: list[Any]) -> Iterator[Out
         yield from mixed.solve(trials, problem, programme)
     elif problem.linear_part and not (trials.best and trials.best.feasible):
         yield from mixed.ruled_out(trials, problem.linear_part)
-    if programme and not (programme.hessian is not None and search.is_small(problem)):
+    if programme:
         yield branching.solve_programme(trials, problem, programme)
 
 

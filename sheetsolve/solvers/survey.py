@@ -140,7 +140,9 @@ class _Surveyor:
         return None
 
 
-def survey(trials: Trials, problem: Problem, point: Point, hint: Floats | None = None) -> Survey | None:
+def survey(
+    trials: Trials, problem: Problem, point: Point, hint: Floats | None = None
+) -> Survey | None:
     """Of the point that Newton's method leads to from one that is nearly a minimum.
 
     None where the slopes overflow.

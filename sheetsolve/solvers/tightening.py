@@ -11,6 +11,7 @@ from sheetsolve.solvers.refinement import with_slacks
 from sheetsolve.solvers.scaling import Units
 
 _ROUNDS = 10
+_WORTH_CUTTING = 100
 _SAFETY = 1e-9  # an implied bound is loosened by this share, for rounding
 _LARGEST_KEPT = 1e6  # a larger implied bound would only be one more huge number
 
@@ -52,7 +53,7 @@ def _implied_bounds(programme: Programme, ceiling: float) -> tuple[Floats, Float
     return lower, upper
 
 
-def with_least_multipliers(programme: Programme, ceiling: float) -> Programme:
+def with_least_multipliers(programme: Programme, units: Units, ceiling: float) -> Programme:
     """x <= 1e12*y becomes x <= 90*y where x cannot pass 90, or could only above the ceiling."""
     from scipy.sparse import csr_array
 
@@ -72,11 +73,12 @@ def with_least_multipliers(programme: Programme, ceiling: float) -> Programme:
     most = _most(matrix, lower, upper)
     total, size = (np.bincount(rows, lane, len(limits)) for lane in (most, np.abs(most)))
     # One step of an integer never needs to give more room than the row can be broken by.
-    overshoot = total - limits
-    enough = (np.abs(overshoot) * 1.01 + 100 * EPSILON * size)[rows]
+    least = np.full(len(limits), np.inf)
+    np.minimum.at(least, rows, np.abs(matrix.data) * units.columns[columns])
+    enough = np.maximum((total - limits) * 1.01 + 100 * EPSILON * size, least)[rows]
     ends = np.where(matrix.data > 0, top[columns], floor[columns])
     cut = one_sided[rows] & programme.integer[columns] & (matrix.data * ends == most)
-    cut &= (enough > 0) & (np.abs(matrix.data) > 2 * enough)
+    cut &= np.abs(matrix.data) > _WORTH_CUTTING * enough
     smaller = np.where(cut, np.sign(matrix.data) * enough, matrix.data)
     ends = np.where(cut, ends, 0.0)
     limits = limits - np.bincount(rows, matrix.data * ends, len(limits))

@@ -65,7 +65,7 @@ def exact_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return rounded, a_high * b_high - rounded + a_high * b_low + a_low * b_high + a_low * b_low
 
 
-def _sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def exact_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """A sum and its rounding error (Knuth)."""
     rounded = a + b
     part = rounded - a
@@ -77,9 +77,9 @@ def _slope(columns: Floats, target: Floats, solution: Floats) -> Floats:
     high, low = target, 0.0
     for column, coefficient in zip(columns, solution):
         term, error = exact_product(column, -coefficient)
-        high, lost = _sum(high, term)
+        high, lost = exact_sum(high, term)
         low = low + (lost + error)
-    high, low = _sum(high, low)
+    high, low = exact_sum(high, low)
     slope = []
     for column in columns:
         terms, errors = exact_product(column, high)
