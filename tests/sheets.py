@@ -119,6 +119,13 @@ def packed(parts):
     return buffer.getvalue()
 
 
+def dynamic(book, *anchors):
+    """A workbook's bytes, with the array formulas at some cells marked as ones that spill."""
+    return edited(
+        book, {b'<c r="%b"' % a.encode(): b'<c r="%b" cm="1"' % a.encode() for a in anchors}
+    )
+
+
 def edited(book, changes, part="xl/worksheets/sheet1.xml"):
     """A workbook's bytes, with markup that openpyxl would not write."""
     parts = parts_of(book if isinstance(book, bytes) else as_bytes(book))

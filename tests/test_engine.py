@@ -234,7 +234,7 @@ def test_a_cycle_is_named_and_a_branch_not_taken_is_no_cycle():
 
 
 def test_iteration_where_the_workbook_allows_it():
-    book = author({"A1": ["=D1+A2", "=0.1*A1", "=A3+1", "=(A1-50)^2"], "D1": 100})
+    book = author({"A1": ["=D1+A2", "=0.1*A1", "=MIN(A3+1,40)", "=(A1-50)^2"], "D1": 100})
     book.calculation = CalcProperties(iterate=True, iterateCount=40)
     assert column(calculated(book), "A1:A3") == pytest.approx([1000 / 9, 100 / 9, 40], rel=1e-12)
     result = sheetsolve.solve(as_bytes(book), minimize="A4", by="D1", write=False)

@@ -23,6 +23,7 @@ from sheetsolve.cells.values import (
 )
 from sheetsolve.checks.audit import NO_CELLS, Audit, apart, differ
 from sheetsolve.engine.calculator import Calculator
+from sheetsolve.engine.gaps import UNSETTLED
 from sheetsolve.functions.site import VOLATILE
 from sheetsolve.results.parts import counted
 from sheetsolve.results.verify import ERROR, NOTE, WARNING
@@ -58,6 +59,17 @@ def _by_reason(calculator: Calculator) -> dict[str, Ints]:
     return {reason: np.array(slots) for reason, slots in alike.items()}
 
 
+def _cycles(audit: Audit, calculator: Calculator, kind: str) -> list[tuple[str, Ints]]:
+    """Those whose reason starts so. Circles through the same formulas are one fault, copied."""
+    copies: dict[frozenset[int], tuple[str, list[Ints]]] = {}
+    for reason, found in _by_reason(calculator).items():
+        if reason.startswith(kind):
+            slots = audit.store.index.find(calculator.store.keys[found])
+            owners = frozenset(audit.program.owners[slots].tolist())
+            copies.setdefault(owners, (reason, []))[1].append(slots)
+    return [(reason, np.concatenate(parts)) for reason, parts in copies.values()]
+
+
 def _circles(audit: Audit) -> Ints:
     """Gives the cells whose values come from iteration."""
     calculator, iterates = audit.calculator, audit.calculator.book.iteration is not None
@@ -65,17 +77,12 @@ def _circles(audit: Audit) -> Ints:
     if iterates:
         calculator = Calculator(replace(calculator.book, iteration=None))
         calculator.calculate()
-    # Circles through the same formulas are one fault, copied.
-    copies: dict[frozenset[int], tuple[str, list[Ints]]] = {}
-    for reason, found in _by_reason(calculator).items():
-        if reason.startswith(_CIRCULAR):
-            slots = audit.store.index.find(calculator.store.keys[found])
-            owners = frozenset(audit.program.owners[slots].tolist())
-            copies.setdefault(owners, (reason.removeprefix(_CIRCULAR), []))[1].append(slots)
-    members = NO_CELLS
-    for path, parts in copies.values():
-        slots = np.concatenate(parts)
+    members, unsettled = NO_CELLS, _unsettled(audit)
+    for reason, slots in _cycles(audit, calculator, _CIRCULAR):
+        path = reason.removeprefix(_CIRCULAR)
         members = np.append(members, slots)
+        if np.isin(slots, unsettled).all():
+            continue  # `errors` reports it
         if iterates:
             message = f"It depends on itself, and the workbook iterates to a value: {path}."
             step, severity = "Make sure that the circle is meant, and that it settles.", NOTE
@@ -97,7 +104,7 @@ def _and_more(count: int) -> str:
 
 def _gaps(audit: Audit) -> None:
     for reason, slots in _by_reason(audit.calculator).items():
-        if not reason.startswith(_CIRCULAR):
+        if not reason.startswith((_CIRCULAR, UNSETTLED)):
             audit.leave("stale-value", slots[0], reason + _and_more(len(slots)))
     if audit.volatile.size:
         block = next(block for block in audit.blocks if block.calls & VOLATILE)
@@ -155,7 +162,25 @@ def _spread(audit: Audit, sources: Ints, among: Ints, what: str) -> str:
     return f" {what} spreads to {where}."
 
 
+def _unsettled(audit: Audit) -> Ints:
+    reasons = audit.calculator.gaps.reasons
+    return np.array([slot for slot in reasons if reasons[slot].startswith(UNSETTLED)], np.int64)
+
+
+def _report_unsettled(audit: Audit, known: Ints, when: str) -> None:
+    for reason, slots in _cycles(audit, audit.calculator, UNSETTLED):
+        if not np.isin(slots, known).all():
+            message = f"{when}it {reason}." if when else f"It {reason}."
+            step = "Mend the formulas on that path, or allow more iterations in Excel's options."
+            audit.report("circular-reference", slots, message, step, ERROR)
+
+
 def erring(audit: Audit) -> Ints:
+    """The cells with an error value, or in a circle that does not converge."""
+    return np.append(_error_values(audit), _unsettled(audit))
+
+
+def _error_values(audit: Audit) -> Ints:
     tags = audit.store.tags[audit.formulas]
     slots = audit.formulas[(tags >= FIRST_ERROR) & (tags < UNCOMPUTABLE)]
     # Some versions of Solver leave scratch formulas in the sheet's far corner.
@@ -165,9 +190,10 @@ def erring(audit: Audit) -> Ints:
 
 def errors(audit: Audit, known: Ints = NO_CELLS, when: str = "") -> None:
     """Report where each error value starts, but for the cells that are `known` to hold one."""
+    _report_unsettled(audit, known, when)
     if not audit.applies("error-value"):
         return
-    store, slots = audit.store, np.setdiff1d(erring(audit), known)
+    store, slots = audit.store, np.setdiff1d(_error_values(audit), known)
     for tag in np.unique(store.tags[slots]).tolist():
         alike = slots[store.tags[slots] == tag]
         typed = (store.tags == tag) & (audit.program.owners < 0)

@@ -35,9 +35,9 @@ class Block:
     is_array: bool = False
     spills: bool = False
     table: DataTable | None = None
-    strays: bool = False  # it may read cells that it does not name
 
     # The rest follow from linking.
+    strays: bool = False  # it may read cells that it does not name, if only in a branch
     bound: dict[Node, Operand] = field(default_factory=dict)
     reaches: list[Reference] = field(default_factory=list)  # whose values it may read
     reads: list[Ints] = field(default_factory=list)  # at least the slots in those
@@ -204,7 +204,7 @@ class Program:
         return Place(self.store, self.names, sheet, compact(rows), compact(columns), cells)
 
     def _bind(self, block: Block) -> None:
-        block.bound, block.reaches, block.calls = {}, [], set()
+        block.bound, block.reaches, block.calls, block.strays = {}, [], set(), False
         if block.table:
             top, left, bottom, right = block.table.area
             headers = [(top - 1, left - 1, top - 1, right), (top, left - 1, bottom, left - 1)]
@@ -213,6 +213,10 @@ class Program:
         for node in walk(block.root, lambda node: self._valued_parts(node, block.sheet)):
             if isinstance(node, Call):
                 block.calls.add(node.name)
+                block.strays = block.strays or self._strays(node, place)
+            elif isinstance(node, Name) and node.function:
+                block.calls.add(node.function)
+                block.strays |= bool((function := find(node.function)) and function.strays)
             elif isinstance(node, Unreadable) and not node.is_link:
                 block.strays = True
             elif isinstance(node, Cells | TablePart):
@@ -220,24 +224,35 @@ class Program:
                 parts = operand.parts if isinstance(operand, Areas) else (operand,)
                 block.reaches += [part for part in parts if isinstance(part, Reference)]
 
+    def _strays(self, call: Call, place: Place) -> bool:
+        strays = function.strays if (function := find(call.name)) else False
+        if isinstance(strays, bool):
+            return strays
+        addresses = (self._address(argument, place.sheet) for argument in call.arguments)
+        bound = (address and place.bind(address) for address in addresses)
+        return strays([operand if isinstance(operand, Reference) else None for operand in bound])
+
     def _valued_parts(self, node: Node, sheet: int) -> tuple[Node, ...]:
         """A node's children, through names, without the references that are only addresses."""
         if isinstance(node, Name):
             definition = self.names.definition(node, sheet)
             return (definition,) if definition else ()
-        if not isinstance(node, Call) or not (function := find(node.name)):
+        if not isinstance(node, Call):
             return node.children
+        if not (function := find(node.name)):
+            # It may be a name that holds a LAMBDA, whose formula reads cells of its own.
+            return (*node.children, *self._valued_parts(Name((), node.name.lower()), sheet))
         if (parameters := function.signature.parameters(len(node.arguments))) is None:
             return node.children
         return tuple(
             argument
             for parameter, argument in zip(parameters, node.arguments)
-            if parameter.kind is not Kind.PLACE or not self._is_address(argument, sheet)
+            if parameter.kind is not Kind.PLACE or not self._address(argument, sheet)
         )
 
-    def _is_address(self, node: Node, sheet: int) -> bool:
+    def _address(self, node: Node, sheet: int) -> Cells | TablePart | None:
         meant = self.names.definition(node, sheet) if isinstance(node, Name) else node
-        return isinstance(meant, Cells | TablePart)
+        return meant if isinstance(meant, Cells | TablePart) else None
 
     def block_at(self, slot: int) -> Block | None:
         return self.blocks[owner] if (owner := self.owners[slot]) >= 0 else None

@@ -30,12 +30,14 @@ def fill(session: Session, block: Block) -> Values:
     cone = Cone(session, inputs, formulas, RANDOM)
     if any(other.table for other in _needed(cone)):
         raise Gap("is a Data Table that depends on a Data Table")
-    seed, results = session.seed, []
+    seed, resized, results = session.seed, dict(session.resized), []
     with cone.undone():
         for trial in range(len(trials)):
             session.seed = seed + (trial + 1 << 32)
             store.write(inputs, tried[trial])
             cone.recalculate()
+            if session.resized != resized:
+                raise Gap("is a Data Table whose trial values change the size of a spill")
             results.append(store.read(formulas)[None])
     table = concatenate(results)
     if across and not down:

@@ -48,7 +48,6 @@ from sheetsolve.limits import DEEPEST_LAMBDA, MOST_LAMBDA_CALLS
 Memo = dict[tuple[Node, int], Operand]
 _OPERAND, _VALUES = 0, 2
 _ARRAY_KINDS = (Kind.ARRAY, Kind.TABLE, Kind.PLACE, Kind.ANY)
-_BARE_FUNCTION = "_xleta."
 
 
 class _Endless(Exception):
@@ -172,15 +171,13 @@ class Evaluator:
     def _named(self, name: Name, scope: Scope) -> Operand | None:
         if not name.sheets and name.name in scope.variables:
             return scope.variables[name.name]
-        if name.name.startswith(_BARE_FUNCTION):
-            return self._bare(name.name.removeprefix(_BARE_FUNCTION).upper())
+        if name.function:
+            return self._bare(name.function)
         definition = self.program.names.definition(name, self.sheet)
         # A name's formula is always an array formula.
         return self.operand(definition, self.top, True) if definition else None
 
     def _bare(self, name: str) -> Lambda:
-        """A function's name in place of a LAMBDA, as in BYROW(A1:B9,SUM)."""
-
         def call(*given: Operand) -> Operand:
             bound = {str(i): operand for i, operand in enumerate(given)}
             node = Call(name, tuple(Name((), parameter) for parameter in bound), 0)
@@ -308,9 +305,6 @@ class Evaluator:
             state = (state ^ state >> 27) * 0x94D049BB133111EB
             state = state ^ state >> 31
         return (state >> 11) * 2.0**-53
-
-    def stray(self) -> None:
-        self.block.strays = True
 
     def resolve(self, text: str) -> Operand:
         try:

@@ -1,4 +1,4 @@
-"""Cells that we cannot compute: add-ins, macros, links, and cycles with iteration off.
+"""Cells that we cannot compute: add-ins, macros, links, and cycles that give no value.
 
 Such a cell keeps the value cached in the file only while all that it reads is as the file had it.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from sheetsolve.cells.values import BLANK, NUMBER, PENDING, UNCOMPUTABLE, Bools, Ints, Values
 from sheetsolve.engine.blocks import Block, Program
 
-_STRAYING = {"OFFSET", "INDIRECT", ":"}
+UNSETTLED = "is in a circular reference that does not converge"
 
 
 class Gaps:
@@ -21,6 +21,7 @@ class Gaps:
         self._tags = np.append(program.store.tags, np.uint8(BLANK))
         self.reasons: dict[int, str] = {}  # by slot, for the cells where a gap starts
         self.trust_cache = True
+        self.unsettled_in_trial: tuple[int, str] | None = None  # the first such cell, and why
         self.edited = False
 
     def cached(self, slots: Ints) -> Values:
@@ -39,7 +40,7 @@ class Gaps:
         keep: Bools = (cached.kinds != BLANK) & self.trust_cache
         if self.program.store.book.placeholders:
             keep &= (cached.tags != NUMBER) | (cached.numbers != 0)
-        if self.edited and (block.strays or _STRAYING & block.calls):
+        if self.edited and block.strays:
             keep[:] = False
         return keep & ~block.reading(self.changed)[cells] if keep.any() else keep
 
@@ -55,15 +56,23 @@ class Gaps:
         self._settle(block, cells, reason is not None and self._may_keep(block, cells), reason)
 
     def give_up_cycle(self, members: Sequence[tuple[Block, Ints]]) -> None:
-        reason = "is in a circular reference: " + self._path(
-            [int(block.slots[cells][0]) for block, cells in members]
-        )
+        reason = "is in a circular reference: " + self._path(members)
         keep = all(self._may_keep(block, cells).all() for block, cells in members)
         for block, cells in members:
             self._settle(block, cells, keep, reason)
 
-    def _path(self, slots: list[int]) -> str:
+    def give_up_iterating(self, members: Sequence[tuple[Block, Ints]], count: int) -> None:
+        """The file's values are never kept: the iteration began with them, and moved away."""
+        reason = f"{UNSETTLED} in {count:,} iteration{'s' * (count != 1)}: {self._path(members)}"
+        for block, cells in members:
+            self._settle(block, cells, False, reason)
+        if not self.trust_cache and not self.unsettled_in_trial:
+            block, cells = members[0]
+            self.unsettled_in_trial = int(block.slots[cells][0]), reason
+
+    def _path(self, cycle: Sequence[tuple[Block, Ints]]) -> str:
         """One way round, from each cell to one that it reads."""
+        slots = [int(block.slots[cells][0]) for block, cells in cycle]
         members, path = set(slots), {slots[0]: 0}
         while True:
             named = self.program.named_by(next(reversed(path))).tolist()

@@ -10,7 +10,7 @@ import numpy as np
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
 from sheetsolve.cells.interruptions import Gap, Pending, Split
-from sheetsolve.cells.values import BLANK, PENDING, SPILL, Ints, Values
+from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Ints, Values
 from sheetsolve.engine.blocks import Arrays, Block, Program
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
@@ -20,6 +20,7 @@ from sheetsolve.functions.tape import Form, Tape
 from sheetsolve.limits import LARGEST_AREA
 
 ALL = slice(None)
+_ROUNDING = 1e-14
 
 
 @dataclass
@@ -43,6 +44,11 @@ class Session:
             yield
         finally:
             self.tape, store.nodes, self.keep_constants = saved
+
+
+def _any_variable(session: Session) -> Values:
+    store = session.program.store
+    return influence(Values(store.numbers, None, store.nodes))
 
 
 class Runnable(Protocol):
@@ -111,7 +117,8 @@ class Step:
     def _table(self) -> Values:
         with self.session.untraced():
             values = self.session.fill_table(self.block)
-        return switched(values, influence(*self.block.reaches), form=Form.UNKNOWN)
+        # A trial may take a branch that the sheet does not, and so read any variable.
+        return switched(values, _any_variable(self.session), form=Form.UNKNOWN)
 
     def _spill(self, values: Values) -> Values:
         """Ask for a new area where the result's size has changed."""
@@ -144,34 +151,52 @@ class Cycle:
         self.steps = steps
         self.session = steps[0].session
         self.outputs = np.concatenate([step.outputs.ravel() for step in steps])
+        self._has_run = False
 
     def run(self) -> None:
-        store = self.session.program.store
-        if store.book.iteration is None:
-            self.session.gaps.give_up_cycle([(step.block, step.cells) for step in self.steps])
-            return
+        store, gaps = self.session.program.store, self.session.gaps
+        iteration, replayed, self._has_run = store.book.iteration, self._has_run, True
+        members = [(step.block, step.cells) for step in self.steps]
         try:
-            self._iterate(store.book.iteration)
+            if iteration and self._iterate(iteration):
+                if self.session.tape:
+                    self._trace()
+            elif replayed:
+                # Other values may take other branches, so these cells may be a cycle no longer.
+                raise Pending(self.outputs)
+            elif iteration:
+                gaps.give_up_iterating(members, iteration.count)
+            else:
+                gaps.give_up_cycle(members)
         except Pending:
             store.tags[self.outputs] = PENDING
             raise
 
-    def _iterate(self, iteration: Iteration) -> None:
+    def _iterate(self, iteration: Iteration) -> bool:
+        """Whether the values converge."""
         session, store = self.session, self.session.program.store
         store.write(self.outputs, session.gaps.cached(self.outputs))
-        change = np.inf
+        change, largest, growing = np.inf, 0.0, False
         with session.untraced():
-            for _ in range(iteration.count):
-                before, earlier = store.numbers[self.outputs], change
+            # A round after the last may show that the last had arrived.
+            for done in range(1, iteration.count + 2):
+                before, kinds = store.numbers[self.outputs], store.tags[self.outputs]
                 for step in self.steps:
                     step.run()
-                change = np.abs(store.numbers[self.outputs] - before).max()
-                # Excel would stop at the first small change. Going on while that still shrinks
+                now, tags = store.numbers[self.outputs], store.tags[self.outputs]
+                if growing and ((kinds == NUMBER) & (tags == NUM)).any():
+                    return False  # it overflowed, and the error would pass for a steady value
+                earlier, change = change, np.abs(now - before).max()
+                growing, largest = done > 1 and change > 1.000001 * largest, max(largest, change)
+                if (tags != kinds).any() and done <= iteration.count:
+                    continue
+                # Excel would stop at the first small change. Going on until only rounding is left
                 # gives the value that its repeated recalculations settle on.
-                if change == 0 or earlier <= change < iteration.change:
-                    break
-        if session.tape:
-            self._trace()
+                if change == 0 or earlier <= change <= _ROUNDING * np.abs(now).max():
+                    return bool((tags == kinds).all())
+                if done >= iteration.count and change < iteration.change and not growing:
+                    return True
+        return False
 
     def _trace(self) -> None:
         """The iteration has no exact slope; record only that it depends on what it reads."""
@@ -181,7 +206,7 @@ class Cycle:
         with evaluator:
             reads = influence(*(r[step.cells] for step in self.steps for r in step.block.reaches))
             if any(step.block.strays for step in self.steps):
-                reads = influence(Values(store.numbers, None, store.nodes))
+                reads = _any_variable(self.session)
             settled = Values(store.numbers[self.outputs].reshape(-1, 1, 1))
             nodes = switched(settled, reads, form=Form.UNKNOWN).nodes
         store.nodes[self.outputs] = 0 if nodes is None else nodes.ravel()

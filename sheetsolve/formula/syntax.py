@@ -36,6 +36,11 @@ class Name(Node):
     sheets: tuple[str, ...]
     name: str  # in lower case
 
+    @property
+    def function(self) -> str | None:
+        """The function that it names in place of a LAMBDA, as in BYROW(A1:B9,SUM)."""
+        return self.name[7:].upper() if self.name.startswith("_xleta.") else None
+
 
 @dataclass(eq=False, slots=True)
 class TablePart(Node):

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from sheetsolve.cells.interruptions import Gap, Split
-from sheetsolve.cells.reference import allow
+from sheetsolve.cells.reference import Reference, allow
 from sheetsolve.cells.values import NUM, Bools, ErrorValue, Floats, Scalar, Values
 from sheetsolve.functions.signature import SCALARS, Kind, Signature, signature
 from sheetsolve.functions.site import Operand, texts, traced
@@ -25,6 +25,9 @@ from sheetsolve.functions.windows import clipped
 
 Grid: TypeAlias = list[list[Scalar]]
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+# Whether a call may read cells that its arguments do not name. It is asked before anything is
+# calculated, and is given each argument that is a plain address, with None for any other.
+Strays: TypeAlias = bool | Callable[[Sequence[Reference | None]], bool]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Function:
     native: bool = True
     # Given the last row of each argument: whether repeating that row would change nothing.
     ignores: Callable[..., Bools] | None = None
+    strays: Strays = False
 
 
 FUNCTIONS: dict[str, Function] = {}
@@ -60,11 +64,13 @@ def function(
     pointwise: bool = False,
     quick: Callable[..., Any] | None = None,
     ignores: Callable[..., Bools] | None = None,
+    strays: Strays = False,
 ) -> Callable[[Kernel], Kernel]:
     """Unless `pointwise`, each one-value argument comes with shape (cells or 1, 1, 1)."""
 
     def declare(kernel: Kernel) -> Kernel:
-        register(names, line, kernel, form=form, pointwise=pointwise, quick=quick, ignores=ignores)
+        traits = {"pointwise": pointwise, "quick": quick, "ignores": ignores, "strays": strays}
+        register(names, line, kernel, form=form, **traits)
         return kernel
 
     return declare

@@ -57,9 +57,6 @@ class Site(Protocol):
     def random(self, count: int = 1) -> Floats:
         """Uniform numbers of shape (cells, count), the same at every evaluation of these cells."""
 
-    def stray(self) -> None:
-        """Note that the formula reads cells that it does not name."""
-
     def resolve(self, text: str) -> Operand:
         """The reference or name that a text spells, or #REF!."""
 

@@ -170,6 +170,12 @@ class Document:
                     "file."
                 )
             )
+        trial = self.calculator.gaps.unsettled_in_trial
+        if trial and reasons.get(trial[0]) != trial[1]:
+            notices.append(
+                f"At some of the values tried, {store.address(trial[0])} {trial[1]}. Whatever "
+                "depends on it had no value there."
+            )
         return tuple(lost), notices
 
     def stale_notices(self) -> list[str]:

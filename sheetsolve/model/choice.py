@@ -62,10 +62,13 @@ def parse_constraints(calculator: Calculator, text: str, sheet: int) -> list[Con
         )
     sides = [side(calculator, piece, sheet) for piece in pieces]
     constraints = []
-    for left, relation, right in zip(sides, relations, sides[1:]):
+    for i, (left, relation, right) in enumerate(zip(sides, relations, sides[1:])):
+        limit = pieces[i + 1]
         aside = [calculator.store.is_aside(found.slots).any() for found in (left, right)]
         if aside == [True, False] or len(left.slots) == 1 < len(right.slots):
-            left, relation, right = right, _TURNED.get(relation, relation), left
+            left, relation, right, limit = right, _TURNED.get(relation, relation), left, pieces[i]
+        if right.computed:
+            right = side(calculator, limit, sheet, follow=True)
         constraints.append(Constraint(left, relation, right))
     return constraints
 

@@ -12,7 +12,7 @@ from sheetsolve.cells.values import NAME, REF, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.parser import parse_text
-from sheetsolve.formula.syntax import Cells, Literal, Name, Node, walk
+from sheetsolve.formula.syntax import Call, Cells, Literal, Name, Node, walk
 from sheetsolve.formula.tokens import FormulaError, Rectangle, scan
 from sheetsolve.functions.site import Areas
 from sheetsolve.limits import LARGEST_AREA
@@ -92,12 +92,32 @@ def _refuse_too_many(text: str, cells: int) -> None:
         )
 
 
-def side(calculator: Calculator, text: str, sheet: int, cells_only: bool = False) -> Side:
-    """Cells or, unless `cells_only`, a number or a formula."""
+def _chooses(calculator: Calculator, root: Node, sheet: int) -> bool:
+    """Whether other values could make it mean other cells, as with INDEX, IF or OFFSET."""
+
+    def parts(node: Node) -> tuple[Node, ...]:
+        meant = isinstance(node, Name) and calculator.program.names.definition(node, sheet)
+        return (meant,) if meant else node.children
+
+    calls = (node.name for node in walk(root, parts) if isinstance(node, Call))
+    return not {",", ":", "intersect", "ANCHORARRAY"}.issuperset(calls)
+
+
+def side(
+    calculator: Calculator, text: str, sheet: int, cells_only: bool = False, follow: bool = False
+) -> Side:
+    """Cells or, unless `cells_only`, a number or a formula.
+
+    A typed formula that chooses cells stays a formula, so that it chooses again as values change.
+    With `follow`, so does a name that holds one.
+    """
     book = calculator.book
     text = _quoting_sheets(book, text.strip().removeprefix("=").strip())
     root = _parsed(calculator, text, sheet)
     operand = calculator.meaning(root, sheet)
+    follow = not cells_only and (follow or not isinstance(root, Name))
+    if follow and isinstance(operand, Reference) and _chooses(calculator, root, sheet):
+        return _formula(calculator, text, root, sheet, operand.size)
     if isinstance(operand, Reference | Areas):
         parts = operand.parts if isinstance(operand, Areas) else (operand,)
         _refuse_too_many(text, sum(part.height * part.width for part in parts))
@@ -116,17 +136,21 @@ def side(calculator: Calculator, text: str, sheet: int, cells_only: bool = False
         raise SheetsolveError(f"{text} refers to cells that are no longer there. Name others.")
     if cells_only or not isinstance(operand, Values):
         raise SheetsolveError(f"{text} is not a cell or a range. Write it like H3 or H3:H4.")
-    _refuse_too_many(text, operand.shape[1] * operand.shape[2])
     number = not any(isinstance(node, Cells | Name) for node in walk(root)) and (
         isinstance(root, Literal) or re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?%?", text) is not None
     )
-    spelled = _fixed(book, text, sheet)
     if number:
-        return Side(calculator.aside(operand[0, 0], sheet), spelled)
+        return Side(calculator.aside(operand[0, 0], sheet), text)
+    return _formula(calculator, text, root, sheet, operand.shape[1:])
+
+
+def _formula(
+    calculator: Calculator, text: str, root: Node, sheet: int, shape: tuple[int, ...]
+) -> Side:
+    _refuse_too_many(text, shape[0] * shape[1])
+    spelled = _fixed(calculator.book, text, sheet)
     # A name that holds a constant is as good as a number.
-    return Side(
-        calculator.aside(spelled, sheet, operand.shape[1:]), spelled, not isinstance(root, Name)
-    )
+    return Side(calculator.aside(spelled, sheet, shape), spelled, not isinstance(root, Name))
 
 
 def one_cell(calculator: Calculator, text: str, sheet: int) -> Side:

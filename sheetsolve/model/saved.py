@@ -69,7 +69,7 @@ class _Names:
                 raise SheetsolveError(f"solver_{name} is missing")
             if name == "opt":
                 return one_cell(self.calculator, self.text(name), self.sheet)
-            return side(self.calculator, self.text(name), self.sheet, cells_only)
+            return side(self.calculator, self.text(name), self.sheet, cells_only, follow=True)
         except SheetsolveError as error:
             raise self.broken(what, error.message) from None
 

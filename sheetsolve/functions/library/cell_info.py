@@ -13,7 +13,7 @@ from sheetsolve.functions.site import Areas, Range, here, switched, texts
 _OF_APPEARANCE = ("color", "filename", "format", "parentheses", "prefix", "protect", "width")
 
 
-@function("CELL", "text place?")
+@function("CELL", "text place?", strays=True)
 def cell(kind: Values, source: Range | Areas | None) -> Values:
     wanted = texts().strings[agreed(kind.numbers)].lower()
     if wanted in _OF_APPEARANCE or source is None:
@@ -30,7 +30,6 @@ def cell(kind: Values, source: Range | Areas | None) -> Values:
         return Values.encode(spelled, texts()).reshape(-1, 1, 1)
     if wanted not in ("contents", "type"):
         return Values.error(VALUE)
-    here().stray()
     contents = source.at(rows, columns, rows, columns).values()
     if wanted == "contents":
         return contents

@@ -31,7 +31,7 @@ from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.operators import COMPARISONS, divide
 from sheetsolve.functions.library.totals import counted, extreme_of, numbers_or
 from sheetsolve.functions.ordering import equal_runs, has_wildcards, identities, matching, ranks
-from sheetsolve.functions.site import Range, here, influence, switched, texts
+from sheetsolve.functions.site import Range, influence, switched, texts
 from sheetsolve.functions.windows import Windows, largest, same_size, size, smallest, strips, total
 
 _TESTS = ["=", "<>", "<", "<=", ">", ">=", "like", "unlike", "empty"]
@@ -218,11 +218,19 @@ def _resized(target: Range | None, like: Range) -> Range:
     """SUMIF takes only the first cell from its sum range, and the size from the other."""
     if not isinstance(target, Reference) or same_size(target, like):
         return target or like
-    here().stray()
     height, width = size(like)
     bottom = np.minimum(target.top + height - 1, LAST_ROW)
     return target.at(
         target.top, target.left, bottom, np.minimum(target.left + width - 1, LAST_COLUMN)
+    )
+
+
+def _may_resize(addresses: Sequence[Reference | None]) -> bool:
+    if len(addresses) < 3:
+        return False
+    like, _, target = addresses[:3]
+    return not (like and target) or bool(
+        np.any((like.height > target.height) | (like.width > target.width))
     )
 
 
@@ -235,7 +243,7 @@ def _declare(name: str, finish: Finish, singular: bool = True) -> None:
         return _conditional(_resized(target, tested), (tested, criterion), finish)
 
     if singular:
-        function(name + "IF", "range value range?")(with_one)
+        function(name + "IF", "range value range?", strays=_may_resize)(with_one)
 
 
 _declare("SUM", _sum)

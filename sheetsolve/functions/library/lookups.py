@@ -1,5 +1,7 @@
 """MATCH, VLOOKUP and their kin. All the cells of a block search their table together."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sheetsolve.cells.interruptions import Split
@@ -27,7 +29,7 @@ from sheetsolve.functions.ordering import (
     ranks,
 )
 from sheetsolve.functions.runner import steered
-from sheetsolve.functions.site import Lazy, Operand, Range, here, influence, read, texts
+from sheetsolve.functions.site import Lazy, Operand, Range, influence, read, texts
 from sheetsolve.functions.windows import size, strips
 
 
@@ -160,7 +162,21 @@ _declare_table_lookup("VLOOKUP", down=True)
 _declare_table_lookup("HLOOKUP", down=False)
 
 
-@function("LOOKUP", "key array array?", ignores=lambda key, row, *_: row.kinds >= FIRST_ERROR)
+def _may_overrun(addresses: Sequence[Reference | None]) -> bool:
+    if len(addresses) < 3:
+        return False
+    _, table, results = addresses[:3]
+    return not (table and results) or bool(
+        np.any(np.maximum(table.height, table.width) > results.height * results.width)
+    )
+
+
+@function(
+    "LOOKUP",
+    "key array array?",
+    ignores=lambda key, row, *_: row.kinds >= FIRST_ERROR,
+    strays=_may_overrun,
+)
 def lookup(key: Values, table: Range, results: Range | None) -> Operand:
     height, width = size(table)
     across = agreed(width > height)
@@ -173,7 +189,7 @@ def lookup(key: Values, table: Range, results: Range | None) -> Operand:
     rows, columns = np.where(width > 1, 1, found), np.where(width > 1, found, 1)
     faults = (found == 0) * NA
     if isinstance(results, Reference) and np.any(found > height * width):
-        here().stray()  # Excel reads on past the end of a result range that is too short
+        # Excel reads on past the end of a result range that is too short.
         corner = results.top + rows - 1, results.left + columns - 1
         return _finished(read(placed(results, corner * 2, faults)), vector)
     faults = np.where(found > height * width, NA, faults)

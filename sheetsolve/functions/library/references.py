@@ -60,11 +60,10 @@ def single(source: Range) -> Range:
     return source[:, :1, :1] if isinstance(source, Values) else intersected(source)
 
 
-@function(":", "range range")
+@function(":", "range range", strays=True)
 def span(first: Range, last: Range) -> Range:
     if isinstance(first, Values) or isinstance(last, Values) or first.sheet != last.sheet:
         return _failed(first, last)
-    here().stray()
     return first.at(
         np.minimum(first.top, last.top),
         np.minimum(first.left, last.left),
@@ -135,13 +134,12 @@ def index(source: Range | Areas, row: Values, column: Values | None, area: Value
     return steered(result, *chosen.steering)
 
 
-@function("OFFSET", "place integer integer integer? integer?")
+@function("OFFSET", "place integer integer integer? integer?", strays=True)
 def offset(
     base: Range | Areas, down: Values, across: Values, rows: Values | None, columns: Values | None
 ) -> Range:
     if not isinstance(base, Reference):
         return _failed(base)
-    here().stray()
     height = base.height if rows is None else whole(rows)
     width = base.width if columns is None else whole(columns)
     # A negative size reaches up or to the left.
@@ -165,10 +163,9 @@ def _from_r1c1(text: str, row: int, column: int) -> str:
     return f"{sheet}{bang}{spelled[0]}:{spelled[-1]}"
 
 
-@function("INDIRECT", "text logical=TRUE")
+@function("INDIRECT", "text logical=TRUE", strays=True)
 def indirect(text: Values, a1: Values) -> Operand:
     site = here()
-    site.stray()
     strings = texts().strings
     spelled = [strings[int(position)] for position in text.numbers.ravel().tolist()]
     if not a1.numbers.all():
@@ -186,13 +183,12 @@ def indirect(text: Values, a1: Values) -> Operand:
     return plain[0].at(*np.array([reference.edges for reference in plain]).T)
 
 
-@function("ANCHORARRAY", "range")
+@function("ANCHORARRAY", "range", strays=True)
 def spill_range(anchor: Range) -> Range:
     if isinstance(anchor, Values):
         return _failed(anchor)
     anchor.values()  # its formula must have been calculated
     areas = [here().spill(slot) for slot in anchor.slots[:, 0, 0].tolist()]
-    here().stray()
     edges = np.array([area or (1, 1, 1, 1) for area in areas]).T
     return placed(anchor, tuple(edges), np.array([area is None for area in areas]) * REF)
 
