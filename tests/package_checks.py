@@ -56,6 +56,8 @@ def _sheet_faults(root, styles):
     shared = root.findall(".//{*}f[@t='shared']")
     if {f.get("si") for f in shared} != {f.get("si") for f in shared if f.text}:
         yield "an orphan shared formula"
+    if any("!" in (f.text or "") for f in shared):
+        yield "a shared formula that names a sheet"
     boxes = [range_boundaries(merge.get("ref")) for merge in root.iter("{*}mergeCell")]
     for i, (left, top, right, bottom) in enumerate(boxes):
         if any(
@@ -71,10 +73,13 @@ def faults(data):
     }
     roots = [(etree.QName(root).localname, root) for root in trees.values()]
     styles = sum(len(root.find("{*}cellXfs")) for kind, root in roots if kind == "styleSheet")
+    has_view = any(root.find("{*}bookViews/*") is not None for _, root in roots)
     found = []
     for kind, root in roots:
         if kind == "worksheet":
             found += _sheet_faults(root, styles)
+            if root.find("{*}sheetViews") is not None and not has_view:
+                found.append("a sheet view with no workbook view")
         elif kind == "workbook":
             sheets, names = root.findall("{*}sheets/*"), root.findall("{*}definedNames/*")
             lists = [[s.get("name").lower() for s in sheets], [s.get("sheetId") for s in sheets]]

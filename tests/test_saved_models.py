@@ -147,11 +147,11 @@ def test_a_model_that_a_later_sheet_disturbs_is_not_called_solved(tmp_path):
     assert [one.status for one in result.sheets] == ["no_solution", "optimal"]
 
 
-def test_options_outrank_the_saved_model_and_leave_it_as_it_was(tmp_path):
+def test_options_outrank_the_saved_model_and_replace_it(tmp_path):
     path = write(tmp_path, {**HALVES, "C1": "=(A1+4)^2"}, saved_model("$B$1", "max", "$A$1", WHOLE))
     result = sheetsolve.solve(path, minimize="c1", by="$A$1")
     assert stored(result.output)["A1"].value == -4
-    assert sheetsolve.solve(result.output, write=False).objective == 4
+    assert sheetsolve.solve(result.output, write=False).objective == 0
     assert sheetsolve.solve(path, subject_to="A1<=1", write=False).objective == 2
 
 

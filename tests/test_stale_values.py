@@ -51,7 +51,7 @@ def test_every_command_sees_a_variable_behind_such_a_branch(read):
     assert sorted(point.watched["Sheet1!C1"] for point in swept.points) == [0, 0, 6, 7]
     assert not swept.notices
     sought = sheetsolve.seek(data, cell="C1", to=8, by="B2", set={"A1": 1}, write=False)
-    assert sought.roots[0].value == pytest.approx(8)
+    assert sought.points[0].value == pytest.approx(8)
 
 
 def test_a_sum_range_of_the_right_size_is_not_recalculated_for_nothing():

@@ -8,7 +8,8 @@ LAST_ROW = 1_048_576
 LAST_COLUMN = 16_384
 
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.]*")
-_LOOKS_LIKE_CELL = re.compile(r"[A-Z]{1,3}\d+|(R\d*)?(C\d*)?|TRUE|FALSE", re.IGNORECASE)
+# Merely to start like an R1C1 address, as C1_costs does, is enough.
+_LOOKS_LIKE_CELL = re.compile(r"[A-Z]{1,3}\d+|(R|C|RC)(\d.*)?|TRUE|FALSE", re.IGNORECASE)
 _AREA = re.compile(r"\$?([A-Z]{1,3})\$?(\d+)(?::\$?([A-Z]{1,3})\$?(\d+))?", re.IGNORECASE)
 
 

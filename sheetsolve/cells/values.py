@@ -19,6 +19,7 @@ FIRST_ERROR = 4
 # Neither of these is a value: reading one interrupts the formula, so IFERROR never sees it.
 UNCOMPUTABLE = 254
 PENDING = 255
+SMALLEST = 2.2250738585072014e-308
 
 
 class ErrorValue(Enum):
@@ -209,6 +210,12 @@ class Values:
                 nodes = None if self.nodes is None else np.broadcast_to(self.nodes, tags.shape)
                 result = Values(np.where(errors, 0.0, result.numbers), tags, nodes)
         return result
+
+
+def flushed(numbers: Floats) -> Floats:
+    """As a cell holds them. Excel has no -0, and takes a subnormal number for 0."""
+    tiny = np.abs(numbers) < SMALLEST
+    return np.where(tiny, 0.0, numbers) if np.count_nonzero(tiny) else numbers
 
 
 def combined(parts: Sequence[Values], combine: Callable[[list[Any]], Any]) -> Values:

@@ -241,11 +241,8 @@ def _report_idle(audit: Audit, model: Model, idle: Ints) -> None:
 
 
 def _check_engine(audit: Audit, model: Model, bend: tuple[str, str] | None) -> None:
-    engine, linear, other = (
-        _setting(audit, model.sheet, name)
-        for name in ("solver_eng", "solver_lin", "opensolver_chosensolver")
-    )
-    simplex = engine == str(saved.SIMPLEX) if engine else linear == "1"
+    simplex = saved.is_simplex(audit.calculator, model.sheet)
+    other = _setting(audit, model.sheet, "opensolver_chosensolver")
     if not simplex or other.lower().endswith(("bonmin", "couenne", "nomad", "bon", "cou")):
         return
     if audit.applies("simplex-nonlinear") and bend:

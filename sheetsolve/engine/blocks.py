@@ -216,7 +216,7 @@ class Program:
                 block.strays = block.strays or self._strays(node, place)
             elif isinstance(node, Name) and node.function:
                 block.calls.add(node.function)
-                block.strays |= bool((function := find(node.function)) and function.strays)
+                block.strays |= bool((declared := find(node.function)) and declared.strays)
             elif isinstance(node, Unreadable) and not node.is_link:
                 block.strays = True
             elif isinstance(node, Cells | TablePart):
@@ -225,7 +225,8 @@ class Program:
                 block.reaches += [part for part in parts if isinstance(part, Reference)]
 
     def _strays(self, call: Call, place: Place) -> bool:
-        strays = function.strays if (function := find(call.name)) else False
+        declared = find(call.name)
+        strays = declared.strays if declared else False
         if isinstance(strays, bool):
             return strays
         addresses = (self._address(argument, place.sheet) for argument in call.arguments)

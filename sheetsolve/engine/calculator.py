@@ -12,7 +12,7 @@ from sheetsolve.cells.book import Book
 from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import BLANK, EMPTY, FIRST_ERROR, PENDING, Ints, Values
+from sheetsolve.cells.values import BLANK, EMPTY, FIRST_ERROR, PENDING, Ints, Values, flushed
 from sheetsolve.engine import data_tables
 from sheetsolve.engine.blocks import Block, Program, typed_block
 from sheetsolve.engine.cone import Cone, affected, calculating
@@ -80,7 +80,7 @@ class Calculator:
         filling = ((self.store.tags[slots] == BLANK) != (values.kinds == BLANK)).any()
         if filling and any(block.spills for block in self.program.blocks):
             self._restart()  # it may block a spill, or free one
-        self.store.write(slots, values)
+        self.store.write(slots, Values(flushed(values.numbers), values.tags))
         self.gaps.edited = True
         self._changed.update(slots.tolist())
 

@@ -10,7 +10,7 @@ import numpy as np
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
 from sheetsolve.cells.interruptions import Gap, Pending, Split
-from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Ints, Values
+from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Ints, Values, flushed
 from sheetsolve.engine.blocks import Arrays, Block, Program
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
@@ -102,10 +102,11 @@ class Step:
             if tape:
                 tape.rewind(mark)
             raise
-        if values.tags is not None:
+        tags = values.tags
+        if tags is not None:
             # A formula that only points at an empty cell shows 0.
-            tags = np.where(values.tags == BLANK, np.uint8(0), values.tags)
-            values = Values(values.numbers, tags, values.nodes)
+            tags = np.where(tags == BLANK, np.uint8(0), tags)
+        values = Values(flushed(values.numbers), tags, values.nodes)
         return padded(values, *self.outputs.shape[1:])
 
     def run(self) -> None:
@@ -134,8 +135,10 @@ class Step:
         area = Area(top, left, top + height - 1, left + width - 1)
         others = np.setdiff1d(program.store.index.within(sheet, *area), self.outputs)
         taken = (program.store.tags[others] != BLANK) | (program.owners[others] >= 0)
-        merged = any(map(area.meets, program.store.book.sheets[sheet].merged))
-        if taken.any() or merged or area.bottom > LAST_ROW or area.right > LAST_COLUMN:
+        book = program.store.book
+        tables = (table.area for table in book.tables.values() if table.sheet == sheet)
+        barred = height * width > 1 and any(map(area.meets, (*book.sheets[sheet].merged, *tables)))
+        if taken.any() or barred or area.bottom > LAST_ROW or area.right > LAST_COLUMN:
             area = Area(top, left, top, left)
             values = switched(Values.error(SPILL), influence(values))
         array = program.arrays[sheet, top, left]

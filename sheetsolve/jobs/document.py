@@ -21,6 +21,7 @@ from sheetsolve.cells.values import (
     Ints,
     Scalar,
     Values,
+    flushed,
 )
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
@@ -29,7 +30,7 @@ from sheetsolve.functions.site import VOLATILE
 from sheetsolve.functions.spelling import text_moment
 from sheetsolve.jobs.conversion import as_xlsx, foreign_format
 from sheetsolve.jobs.files import PathLike, naming, read_file
-from sheetsolve.model.locate import find_sheet, side, usual_sheet
+from sheetsolve.model.locate import find_sheet, refuse_table_labels, side, usual_sheet
 from sheetsolve.results.recalc import Uncomputed
 from sheetsolve.xlsx import reader
 from sheetsolve.xlsx.patch import Patch
@@ -124,20 +125,8 @@ class Document:
                     "lost. Set only cells that hold constants.",
                     cell,
                 )
-            self._refuse_headers(slots)
+            refuse_table_labels(calculator, slots)
             calculator.set(slots, Values.encode(items, calculator.book.texts))
-
-    def _refuse_headers(self, slots: Ints) -> None:
-        """Excel repairs a file in which a table's header cell and its column's name differ."""
-        for table in self._source.book.tables.values():
-            sheets, rows, columns = self.calculator.store.places(slots)
-            top, left, _, right = table.area
-            hit = (sheets == table.sheet) & (rows == top) & (left <= columns) & (columns <= right)
-            if table.header_rows and hit.any():
-                cell = str(self.calculator.store.address(slots[hit][0]))
-                raise SheetsolveError(
-                    f"{cell} is a header of the table {table.name}. Rename it in Excel.", cell
-                )
 
     def enter(self, slot: int, formula: str) -> None:
         self.calculator.enter(slot, formula)
@@ -228,7 +217,7 @@ class Document:
                 changes = CellChanges(
                     rows[own],
                     columns[own],
-                    store.numbers[slots[own]],
+                    flushed(store.numbers[slots[own]]),
                     store.tags[slots[own]],
                     calculated=program.owners[slots[own]] >= 0,
                     formulas={

@@ -12,7 +12,7 @@ from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.tokens import scan
 from sheetsolve.functions.spelling import text_number
 from sheetsolve.model import saved
-from sheetsolve.model.locate import find_sheet, one_cell, side, usual_sheet
+from sheetsolve.model.locate import find_sheet, one_cell, refuse_table_labels, side, usual_sheet
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 
 _SYMBOLS = {"<=": Relation.AT_MOST, "=": Relation.EQUAL, ">=": Relation.AT_LEAST}
@@ -203,6 +203,7 @@ def _check_variables(calculator: Calculator, variables: Side) -> None:
             "solving would overwrite. Vary only cells that hold numbers.",
             str(store.address(slot)),
         )
+    refuse_table_labels(calculator, slots)
     for slot in slots[~np.isin(store.tags[slots], (NUMBER, BLANK))].tolist():
         value = store.value(slot)
         if store.tags[slot] != TEXT or (str(value).strip() and text_number(str(value)) is None):

@@ -79,6 +79,8 @@ def _fixed(book: Book, text: str, sheet: int) -> str:
         if isinstance(token, Rectangle):
             area = Area(*(edge.number for edge in token))
             pieces.append(area.spelled("$") if qualified else _spelled(book, sheet, area))
+        elif kind == "sheet" and (named := book.sheet_named(match[0][:-1])) is not None:
+            pieces.append(quoted(book.sheets[named].name) + "!")
         else:
             pieces.append(match[0])
         qualified = kind == "sheet"
@@ -158,6 +160,25 @@ def one_cell(calculator: Calculator, text: str, sheet: int) -> Side:
     if len(found.slots) != 1:
         raise SheetsolveError(f"{text} is {len(found.slots)} cells, where one is needed. Name one.")
     return found
+
+
+def refuse_table_labels(calculator: Calculator, slots: Ints) -> None:
+    """A table's definition repeats its header and totals rows. Excel repairs it if they differ."""
+    for table in calculator.book.tables.values():
+        sheets, rows, columns = calculator.store.places(slots)
+        top, left, bottom, right = table.area
+        inside = (sheets == table.sheet) & (left <= columns) & (columns <= right)
+        for role, row, present in (
+            ("a header", top, table.header_rows),
+            ("in the totals row", bottom, table.total_rows),
+        ):
+            if present and (hit := slots[inside & (rows == row)]).size:
+                cell = str(calculator.store.address(hit[0]))
+                raise SheetsolveError(
+                    f"{cell} is {role} of the table {table.name}. Change it in Excel, or name "
+                    "another cell.",
+                    cell,
+                )
 
 
 def side_of(calculator: Calculator, slots: Ints) -> Side:

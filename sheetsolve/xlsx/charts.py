@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sheetsolve.cells.address import Area, quoted
-from sheetsolve.xlsx.package import escape
+from sheetsolve.xlsx.package import clipped, escape
 
 _GREY, _PALE = "595959", "E3E6EA"
+_LONGEST_TITLE = 255
 
 _Lookup = Callable[[int, int], object]
 
@@ -37,11 +38,15 @@ def _line(colour: str, width: int = 9525) -> str:
     return f'<c:spPr><a:ln w="{width}">{_fill(colour)}</a:ln></c:spPr>'
 
 
+def _words(text: str) -> str:
+    return escape(clipped(text, _LONGEST_TITLE))
+
+
 def _title(text: str, size: int, bold: bool) -> str:
     return (
         "<c:title><c:tx><c:rich><a:bodyPr/><a:p><a:r>"
         f'<a:rPr lang="en-US" sz="{size}" b="{bold:d}">{_fill(_GREY)}</a:rPr>'
-        f'<a:t>{escape(text)}</a:t></a:r></a:p></c:rich></c:tx><c:overlay val="0"/></c:title>'
+        f'<a:t>{_words(text)}</a:t></a:r></a:p></c:rich></c:tx><c:overlay val="0"/></c:title>'
     )
 
 
@@ -85,7 +90,7 @@ def _axis(number: int, side: str, title: str, cells: Area, number_at: _Lookup) -
 def chart_xml(chart: Chart, sheet: str, number_at: _Lookup, drawing: str) -> str:
     """`drawing` is the stem of the DrawingML namespaces, which differs in a Strict file."""
     series = "".join(
-        f'<c:ser><c:idx val="{i}"/><c:order val="{i}"/><c:tx><c:v>{escape(one.name)}</c:v></c:tx>'
+        f'<c:ser><c:idx val="{i}"/><c:order val="{i}"/><c:tx><c:v>{_words(one.name)}</c:v></c:tx>'
         f"{_look(one)}<c:xVal>{_numbers(sheet, one.x, number_at)}</c:xVal>"
         f'<c:yVal>{_numbers(sheet, one.y, number_at)}</c:yVal><c:smooth val="0"/></c:ser>'
         for i, one in enumerate(chart.series)

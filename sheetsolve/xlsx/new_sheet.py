@@ -1,16 +1,20 @@
 """A sheet of our own, such as a report, and its XML."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from sheetsolve.cells.address import Area, column_letters
+from sheetsolve.cells.values import SMALLEST
 from sheetsolve.xlsx.charts import Chart
-from sheetsolve.xlsx.package import escape
+from sheetsolve.xlsx.package import clipped, escape
 from sheetsolve.xlsx.styles import Style, Styles
 
 _LONGEST_TEXT = 32_767
+# In a lane's formula: what is quoted, or else the row of a reference that moves down with it.
+_FIRST_ROW = re.compile(r"""("[^"]*"|'[^']*')|(?<=[A-Z])2\b(?![(!.])""")
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class NewSheet:
     lanes: list[Lane] = field(default_factory=list)
 
 
+def _number(number: float) -> float:
+    return number if abs(number) >= SMALLEST else abs(number) * 0
+
+
 def _cell(row: int, column: int, content: Content, style: int) -> str:
     head = f'<c r="{column_letters(column)}{row}" s="{style}"'
     if content is None:
@@ -52,15 +60,20 @@ def _cell(row: int, column: int, content: Content, style: int) -> str:
     if isinstance(content, Formula):
         return f"{head}><f>{escape(content.text)}</f></c>"
     if isinstance(content, str):
-        text = escape(content[:_LONGEST_TEXT])
+        text = escape(clipped(content, _LONGEST_TEXT))
         return f'{head} t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
     if not math.isfinite(content):
         return head + ' t="e"><v>#N/A</v></c>'
-    return f"{head}><v>{float(content) + 0.0!r}</v></c>"
+    return f"{head}><v>{_number(float(content))!r}</v></c>"
 
 
 def _lane_cells(column: int, lane: Lane) -> list[str]:
     letters, content = column_letters(column), lane.content
+    if isinstance(content, Formula) and "!" in content.text:
+        # Excel never shares a formula that names a sheet, and may repair a file that does.
+        layout = _FIRST_ROW.sub(lambda m: m[1] or "\0", escape(content.text)).split("\0")
+        rows = map(str, range(2, lane.length + 2))
+        return [f'<c r="{letters}{row}"><f>{row.join(layout)}</f></c>' for row in rows]
     if isinstance(content, Formula):
         shared, area = f'<f t="shared" si="{column - 1}"', Area(2, column, lane.length + 1, column)
         first = f'<c r="{letters}2">{shared} ref="{area.spelled()}">{escape(content.text)}</f></c>'
@@ -68,7 +81,7 @@ def _lane_cells(column: int, lane: Lane) -> list[str]:
     return [
         _cell(row, column, item, 0)
         if isinstance(item, str)
-        else f'<c r="{letters}{row}"><v>{item!r}</v></c>'
+        else f'<c r="{letters}{row}"><v>{_number(item)!r}</v></c>'
         for row, item in enumerate(content, 2)
     ]
 

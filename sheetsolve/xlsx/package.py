@@ -49,10 +49,25 @@ def unescape_controls(text: str) -> str:
     return _ESCAPED.sub(lambda m: chr(int(m[1], 16)), text) if "_x" in text else text
 
 
+def escape_controls(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
+
+
+def clipped(text: str, length: int) -> str:
+    """Excel counts a character such as an emoji as two."""
+    if 2 * len(text) <= length:
+        return text
+    units = text.encode("utf-16-le", "surrogatepass")
+    return (
+        text
+        if len(units) <= 2 * length
+        else units[: 2 * length - 2].decode("utf-16-le", "ignore") + "…"
+    )
+
+
 def escape(text: str) -> str:
     """Text as the content of an element."""
-    text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return escape_controls(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
 def relationships_part(part: str) -> str:

@@ -9,7 +9,14 @@ from lxml import etree
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.xlsx.charts import chart_xml, drawing_xml
 from sheetsolve.xlsx.new_sheet import NewSheet, sheet_xml
-from sheetsolve.xlsx.package import Content, Element, damaged, relationships_part, serialise
+from sheetsolve.xlsx.package import (
+    Content,
+    Element,
+    damaged,
+    escape_controls,
+    relationships_part,
+    serialise,
+)
 from sheetsolve.xlsx.reader import Source, defined_names, name_key
 from sheetsolve.xlsx.splice import CellChanges, spliced
 from sheetsolve.xlsx.styles import Styles
@@ -79,7 +86,7 @@ class Patch:
         self._section("calcPr").set("fullCalcOnLoad", "1")
 
     def define(self, sheet: int, names: dict[str, str]) -> None:
-        """Hidden names of one sheet, as Solver's are."""
+        """Hidden names of one sheet, as Solver's are. An empty text removes a name."""
         section = self._section("definedNames")
         existing = {name_key(e): e for e in defined_names(self._tree(self.source.workbook_part))}
         for name, text in names.items():
@@ -88,7 +95,9 @@ class Patch:
                 element = _child(
                     section, "definedName", name=name, localSheetId=str(sheet), hidden="1"
                 )
-            element.text = text
+            element.text = escape_controls(text)
+            if not text:
+                section.remove(element)
 
     def _add_part(self, owner: str, kind: str, pattern: str) -> tuple[str, str]:
         """Name a new part and relate it to its owner. Gives the name and the relationship's id."""
@@ -142,6 +151,7 @@ class Patch:
         )
         sheets = self._section("sheets")
         number = max(int(entry.get("sheetId", 0)) for entry in sheets) + 1
+        self._ensure_view(sheets)
         entry = _child(sheets, "sheet", name=name, sheetId=str(number))
         entry.set(f"{{{self._relationships}}}id", link)
         self._write(part, sheet_xml(sheet, self._own_styles(), self._main, self._relationships))
@@ -154,6 +164,15 @@ class Patch:
                     chart_xml(chart, name, lambda *place: sheet.cells[place][0], self._drawing),
                 )
         return name
+
+    def _ensure_view(self, sheets: Element) -> None:
+        """A new sheet's view belongs to the workbook's first, which scripts often leave out."""
+        root = self._tree(self.source.workbook_part)
+        views = root.find("{*}bookViews")
+        if views is None:
+            sheets.addprevious(views := _child(root, "bookViews"))
+        if not len(views):
+            _child(views, "workbookView")
 
     def _write(self, part: str, markup: str) -> None:
         self._parts[part] = (_DECLARATION + markup).encode()

@@ -81,7 +81,7 @@ def _read(package: Package, part: str, root: Element) -> Source:
     book = Book(
         sheets,
         texts,
-        names={name_key(item): item.text or "" for item in defined_names(root)},
+        names={name_key(item): unescape_controls(item.text or "") for item in defined_names(root)},
         tables=tables,
         active=min(
             int(_settings(root, "bookViews/{*}workbookView").get("activeTab", 0)), len(sheets) - 1
