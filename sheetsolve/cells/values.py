@@ -214,6 +214,8 @@ class Values:
 
 def flushed(numbers: Floats) -> Floats:
     """As a cell holds them. Excel has no -0, and takes a subnormal number for 0."""
+    if numbers.size == 1:  # the commonest case, where NumPy is slow
+        return numbers if abs(numbers.item()) >= SMALLEST else np.zeros(numbers.shape)
     tiny = np.abs(numbers) < SMALLEST
     return np.where(tiny, 0.0, numbers) if np.count_nonzero(tiny) else numbers
 

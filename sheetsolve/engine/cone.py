@@ -1,6 +1,5 @@
 """The cells between some inputs and some outputs, recalculated many times."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,22 +12,15 @@ from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner
 from sheetsolve.engine.recurrence import Unguessable
 from sheetsolve.engine.steps import Runnable, Session, Step
+from sheetsolve.formula.depth import room_to_recurse
 from sheetsolve.functions.tape import Tape
-
-# Excel's longest formula is a chain of 4,096 terms, at five frames each.
-_FRAMES = 25_000
 
 
 @contextmanager
 def calculating() -> Iterator[None]:
     """Overflow and the like become error values, so NumPy need not warn of them."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _FRAMES))
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        sys.setrecursionlimit(limit)
+    with room_to_recurse, np.errstate(all="ignore"):
+        yield
 
 
 def affected(program: Program, inputs: Ints, volatile: frozenset[str], strays: bool = True) -> Ints:

@@ -48,6 +48,7 @@ from sheetsolve.limits import DEEPEST_LAMBDA, MOST_LAMBDA_CALLS
 Memo = dict[tuple[Node, int], Operand]
 _OPERAND, _VALUES = 0, 2
 _ARRAY_KINDS = (Kind.ARRAY, Kind.TABLE, Kind.PLACE, Kind.ANY)
+_LONG_CHAIN = 20
 
 
 class _Endless(Exception):
@@ -148,6 +149,8 @@ class Evaluator:
     def _work_out(self, node: Node, scope: Scope, arrays: bool) -> Operand:
         match node:
             case Call():
+                if node.chained > _LONG_CHAIN:
+                    self._from_the_left(node, scope, arrays)
                 return self._call(node, scope, arrays)
             case Cells() | TablePart():
                 if node not in self._bound:
@@ -164,6 +167,17 @@ class Evaluator:
                 return Values.encode(flat, self.book.texts).reshape(1, len(node.rows), -1)
         assert isinstance(node, Unreadable)
         raise Gap(node.reason)
+
+    def _from_the_left(self, node: Call, scope: Scope, arrays: bool) -> None:
+        """Work out a long chain's earlier links in turn. Recursion would overrun the stack."""
+        links, link = [], node.arguments[0]
+        while (
+            isinstance(link, Call) and link.chained and (link, _OPERAND + arrays) not in scope.memo
+        ):
+            links.append(link)
+            link = link.arguments[0]
+        for link in reversed(links):
+            self.operand(link, scope, arrays)
 
     def _literal(self, value: Scalar) -> Values:
         return Values.single(*self.book.texts.encode(value))

@@ -36,6 +36,7 @@ from sheetsolve.functions.table import find
 from sheetsolve.functions.tape import Loop, Operation
 
 _WIDEST = 64
+_LONGEST_CHAIN = 500  # the iterators nest on the C stack, which is small in some threads
 # Given how many of the block's cells to skip, the values for the rest.
 Stream = Callable[[int], Iterator[Any]]
 
@@ -129,7 +130,7 @@ class Recurrence:
 
     def _applied(self, evaluator: Evaluator, node: Call) -> Stream:
         function = find(node.name)
-        if function is None or (quick := function.quick) is None:
+        if function is None or (quick := function.quick) is None or node.chained > _LONGEST_CHAIN:
             raise Unguessable
         inputs: list[Stream] = []
         for i, parameter in enumerate(function.signature.parameters(len(node.arguments)) or ()):

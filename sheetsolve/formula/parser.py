@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from sheetsolve.cells.values import ErrorValue, Scalar
+from sheetsolve.formula.depth import room_to_recurse
 from sheetsolve.formula.syntax import (
     Call,
     Cells,
@@ -35,6 +36,7 @@ _BINDING = {
     " ": _INTERSECTION,
     ":": _RANGE,
 }
+_CHAINING = {*_BINDING, "negate", "intersect"}
 _PREFIXES = re.compile(r"^(?:_XLFN\.|_XLWS\.)+")
 _OPERANDS = {"rectangle", "name", "table", "sheet", "function"}
 _BRACKETED = re.compile(r"\[((?:'.|[^\[\]'])*)\]", re.DOTALL)
@@ -45,11 +47,15 @@ _OPEN, _CLOSE, _COMMA = (("operator", symbol) for symbol in "(),")
 def parse(tokens: Sequence[Token], whole_cell: bool = False) -> Node:
     """With `whole_cell`, a last + or - is marked, as Excel rounds a near-zero result there."""
     parser = _Parser(tokens)
-    root = parser.union()
+    try:
+        with room_to_recurse:
+            root = parser.union()
+    except RecursionError:
+        raise FormulaError("it has too many signs in a row") from None
     if parser.peek() != _END:
         raise parser.unexpected()
     if whole_cell and isinstance(root, Call) and root.name in "+-" and root is not parser.enclosed:
-        return Call("last" + root.name, root.arguments, root.serial)
+        return Call("last" + root.name, root.arguments, root.serial, root.chained)
     return root
 
 
@@ -93,6 +99,15 @@ class _Parser:
         if not self.accept(symbol):
             raise self.unexpected()
 
+    def open(self) -> None:
+        self.nesting += 1
+        if self.nesting > DEEPEST_NESTING:
+            raise FormulaError(f"it is nested more than {DEEPEST_NESTING} deep")
+
+    def close(self) -> None:
+        self.expect(")")
+        self.nesting -= 1
+
     def unexpected(self) -> FormulaError:
         kind, text = self.peek()
         if kind == "too long":
@@ -110,6 +125,8 @@ class _Parser:
 
     def call(self, name: str, *arguments: Node) -> Node:
         call = Call(name, arguments, self.at)
+        if name in _CHAINING and isinstance(arguments[0], Call):
+            call.chained = arguments[0].chained + 1
         return call if name.startswith("RAND") else self.made.setdefault((name, arguments), call)
 
     def union(self) -> Node:
@@ -119,15 +136,11 @@ class _Parser:
         return parts[0] if len(parts) == 1 else self.call(",", *parts)
 
     def expression(self, floor: int = _COMPARISON) -> Node:
-        self.nesting += 1
-        if self.nesting > DEEPEST_NESTING:
-            raise FormulaError(f"it is nested more than {DEEPEST_NESTING} deep")
         node = self.operand()
         while True:
             kind, symbol = self.peek()
             binding = _BINDING.get(str(symbol), 0) if kind == "operator" else 0
             if binding < floor:
-                self.nesting -= 1
                 return node
             self.at += 1
             right = () if symbol == "%" else (self.expression(binding + 1),)
@@ -150,8 +163,9 @@ class _Parser:
 
     def primary(self) -> Node:
         if self.accept("("):
+            self.open()
             self.enclosed = self.union()
-            self.expect(")")
+            self.close()
             return self.enclosed
         if self.accept("{"):
             return self.matrix()
@@ -212,11 +226,11 @@ class _Parser:
 
     def arguments(self) -> list[Node]:
         found: list[Node] = []
-        if not self.accept(")"):
-            while not found or self.accept(","):
-                empty = self.peek() in (_COMMA, _CLOSE)
-                found.append(Literal(None) if empty else self.expression())
-            self.expect(")")
+        self.open()
+        while self.accept(",") if found else self.peek() != _CLOSE:
+            empty = self.peek() in (_COMMA, _CLOSE)
+            found.append(Literal(None) if empty else self.expression())
+        self.close()
         return found
 
     def matrix(self) -> Node:

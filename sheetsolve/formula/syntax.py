@@ -62,6 +62,7 @@ class Call(Node):
     name: str
     arguments: tuple[Node, ...]
     serial: int  # tells one RAND() of a formula from another
+    chained: int = 0  # how many operators lie along its first arguments, as in A1+A2+A3+A4
 
     @property
     def children(self) -> tuple[Node, ...]:
