@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from sheetsolve.cells.interruptions import Pending, Split
-from sheetsolve.cells.values import PENDING, SPILL, UNCOMPUTABLE, Floats, Ints, Values
+from sheetsolve.cells.values import PENDING, SPILL, UNCOMPUTABLE, Floats, Ints, Values, flushed
 from sheetsolve.engine.blocks import Block, Program
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner
@@ -115,7 +115,7 @@ class Cone:
 
     def _at(self, point: Values) -> Values:
         store, resized = self.store, self.session.resized
-        store.write(self.inputs, point)
+        store.write(self.inputs, Values(flushed(point.numbers), None, point.nodes))
         resized.clear()
         self.recalculate()
         if resized:
