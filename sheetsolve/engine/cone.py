@@ -1,34 +1,26 @@
 """The cells between some inputs and some outputs, recalculated many times."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from sheetsolve.cells.interruptions import Pending, Split
-from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Floats, Ints, Values
+from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Floats, Ints, Values, flushed
 from sheetsolve.engine.blocks import Block, Program
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner
 from sheetsolve.engine.recurrence import Unguessable
 from sheetsolve.engine.steps import Runnable, Session, Step
+from sheetsolve.formula.depth import room_to_recurse
 from sheetsolve.functions.tape import Tape
-
-# Excel's longest formula is a chain of 4,096 terms, at five frames each.
-_FRAMES = 25_000
 
 
 @contextmanager
 def calculating() -> Iterator[None]:
     """Overflow and the like become error values, so NumPy need not warn of them."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _FRAMES))
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        sys.setrecursionlimit(limit)
+    with room_to_recurse, np.errstate(all="ignore"):
+        yield
 
 
 def affected(program: Program, inputs: Ints, volatile: frozenset[str], strays: bool = True) -> Ints:
@@ -123,7 +115,7 @@ class Cone:
 
     def _at(self, point: Values) -> Values:
         store, resized = self.store, self.session.resized
-        store.write(self.inputs, point)
+        store.write(self.inputs, Values(flushed(point.numbers), None, point.nodes))
         resized.clear()
         self.recalculate()
         if resized:

@@ -48,7 +48,7 @@ from sheetsolve.limits import DEEPEST_LAMBDA, MOST_LAMBDA_CALLS
 Memo = dict[tuple[Node, int], Operand]
 _OPERAND, _VALUES = 0, 2
 _ARRAY_KINDS = (Kind.ARRAY, Kind.TABLE, Kind.PLACE, Kind.ANY)
-_BARE_FUNCTION = "_xleta."
+_LONG_CHAIN = 20
 
 
 class _Endless(Exception):
@@ -149,6 +149,8 @@ class Evaluator:
     def _work_out(self, node: Node, scope: Scope, arrays: bool) -> Operand:
         match node:
             case Call():
+                if node.chained > _LONG_CHAIN:
+                    self._from_the_left(node, scope, arrays)
                 return self._call(node, scope, arrays)
             case Cells() | TablePart():
                 if node not in self._bound:
@@ -166,21 +168,30 @@ class Evaluator:
         assert isinstance(node, Unreadable)
         raise Gap(node.reason)
 
+    def _from_the_left(self, node: Call, scope: Scope, arrays: bool) -> None:
+        """Work out a long chain's earlier links in turn. Recursion would overrun the stack."""
+        links, link = [], node.arguments[0]
+        while (
+            isinstance(link, Call) and link.chained and (link, _OPERAND + arrays) not in scope.memo
+        ):
+            links.append(link)
+            link = link.arguments[0]
+        for link in reversed(links):
+            self.operand(link, scope, arrays)
+
     def _literal(self, value: Scalar) -> Values:
         return Values.single(*self.book.texts.encode(value))
 
     def _named(self, name: Name, scope: Scope) -> Operand | None:
         if not name.sheets and name.name in scope.variables:
             return scope.variables[name.name]
-        if name.name.startswith(_BARE_FUNCTION):
-            return self._bare(name.name.removeprefix(_BARE_FUNCTION).upper())
+        if name.function:
+            return self._bare(name.function)
         definition = self.program.names.definition(name, self.sheet)
         # A name's formula is always an array formula.
         return self.operand(definition, self.top, True) if definition else None
 
     def _bare(self, name: str) -> Lambda:
-        """A function's name in place of a LAMBDA, as in BYROW(A1:B9,SUM)."""
-
         def call(*given: Operand) -> Operand:
             bound = {str(i): operand for i, operand in enumerate(given)}
             node = Call(name, tuple(Name((), parameter) for parameter in bound), 0)
@@ -308,9 +319,6 @@ class Evaluator:
             state = (state ^ state >> 27) * 0x94D049BB133111EB
             state = state ^ state >> 31
         return (state >> 11) * 2.0**-53
-
-    def stray(self) -> None:
-        self.block.strays = True
 
     def resolve(self, text: str) -> Operand:
         try:

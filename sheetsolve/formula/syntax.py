@@ -36,6 +36,11 @@ class Name(Node):
     sheets: tuple[str, ...]
     name: str  # in lower case
 
+    @property
+    def function(self) -> str | None:
+        """The function that it names in place of a LAMBDA, as in BYROW(A1:B9,SUM)."""
+        return self.name[7:].upper() if self.name.startswith("_xleta.") else None
+
 
 @dataclass(eq=False, slots=True)
 class TablePart(Node):
@@ -57,6 +62,7 @@ class Call(Node):
     name: str
     arguments: tuple[Node, ...]
     serial: int  # tells one RAND() of a formula from another
+    chained: int = 0  # how many operators lie along its first arguments, as in A1+A2+A3+A4
 
     @property
     def children(self) -> tuple[Node, ...]:

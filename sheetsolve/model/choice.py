@@ -12,7 +12,7 @@ from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.tokens import scan
 from sheetsolve.functions.spelling import text_number
 from sheetsolve.model import saved
-from sheetsolve.model.locate import find_sheet, one_cell, side, usual_sheet
+from sheetsolve.model.locate import find_sheet, one_cell, refuse_table_labels, side, usual_sheet
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 
 _SYMBOLS = {"<=": Relation.AT_MOST, "=": Relation.EQUAL, ">=": Relation.AT_LEAST}
@@ -62,10 +62,13 @@ def parse_constraints(calculator: Calculator, text: str, sheet: int) -> list[Con
         )
     sides = [side(calculator, piece, sheet) for piece in pieces]
     constraints = []
-    for left, relation, right in zip(sides, relations, sides[1:]):
+    for i, (left, relation, right) in enumerate(zip(sides, relations, sides[1:])):
+        limit = pieces[i + 1]
         aside = [calculator.store.is_aside(found.slots).any() for found in (left, right)]
         if aside == [True, False] or len(left.slots) == 1 < len(right.slots):
-            left, relation, right = right, _TURNED.get(relation, relation), left
+            left, relation, right, limit = right, _TURNED.get(relation, relation), left, pieces[i]
+        if right.computed:
+            right = side(calculator, limit, sheet, follow=True)
         constraints.append(Constraint(left, relation, right))
     return constraints
 
@@ -200,6 +203,7 @@ def _check_variables(calculator: Calculator, variables: Side) -> None:
             "solving would overwrite. Vary only cells that hold numbers.",
             str(store.address(slot)),
         )
+    refuse_table_labels(calculator, slots)
     for slot in slots[~np.isin(store.tags[slots], (NUMBER, BLANK))].tolist():
         value = store.value(slot)
         if store.tags[slot] != TEXT or (str(value).strip() and text_number(str(value)) is None):

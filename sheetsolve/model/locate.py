@@ -12,7 +12,7 @@ from sheetsolve.cells.values import NAME, REF, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.parser import parse_text
-from sheetsolve.formula.syntax import Cells, Literal, Name, Node, walk
+from sheetsolve.formula.syntax import Call, Cells, Literal, Name, Node, walk
 from sheetsolve.formula.tokens import FormulaError, Rectangle, scan
 from sheetsolve.functions.site import Areas
 from sheetsolve.limits import LARGEST_AREA
@@ -79,6 +79,8 @@ def _fixed(book: Book, text: str, sheet: int) -> str:
         if isinstance(token, Rectangle):
             area = Area(*(edge.number for edge in token))
             pieces.append(area.spelled("$") if qualified else _spelled(book, sheet, area))
+        elif kind == "sheet" and (named := book.sheet_named(match[0][:-1])) is not None:
+            pieces.append(quoted(book.sheets[named].name) + "!")
         else:
             pieces.append(match[0])
         qualified = kind == "sheet"
@@ -92,12 +94,32 @@ def _refuse_too_many(text: str, cells: int) -> None:
         )
 
 
-def side(calculator: Calculator, text: str, sheet: int, cells_only: bool = False) -> Side:
-    """Cells or, unless `cells_only`, a number or a formula."""
+def _chooses(calculator: Calculator, root: Node, sheet: int) -> bool:
+    """Whether other values could make it mean other cells, as with INDEX, IF or OFFSET."""
+
+    def parts(node: Node) -> tuple[Node, ...]:
+        meant = isinstance(node, Name) and calculator.program.names.definition(node, sheet)
+        return (meant,) if meant else node.children
+
+    calls = (node.name for node in walk(root, parts) if isinstance(node, Call))
+    return not {",", ":", "intersect", "ANCHORARRAY"}.issuperset(calls)
+
+
+def side(
+    calculator: Calculator, text: str, sheet: int, cells_only: bool = False, follow: bool = False
+) -> Side:
+    """Cells or, unless `cells_only`, a number or a formula.
+
+    A typed formula that chooses cells stays a formula, so that it chooses again as values change.
+    With `follow`, so does a name that holds one.
+    """
     book = calculator.book
     text = _quoting_sheets(book, text.strip().removeprefix("=").strip())
     root = _parsed(calculator, text, sheet)
     operand = calculator.meaning(root, sheet)
+    follow = not cells_only and (follow or not isinstance(root, Name))
+    if follow and isinstance(operand, Reference) and _chooses(calculator, root, sheet):
+        return _formula(calculator, text, root, sheet, operand.size)
     if isinstance(operand, Reference | Areas):
         parts = operand.parts if isinstance(operand, Areas) else (operand,)
         _refuse_too_many(text, sum(part.height * part.width for part in parts))
@@ -116,17 +138,21 @@ def side(calculator: Calculator, text: str, sheet: int, cells_only: bool = False
         raise SheetsolveError(f"{text} refers to cells that are no longer there. Name others.")
     if cells_only or not isinstance(operand, Values):
         raise SheetsolveError(f"{text} is not a cell or a range. Write it like H3 or H3:H4.")
-    _refuse_too_many(text, operand.shape[1] * operand.shape[2])
     number = not any(isinstance(node, Cells | Name) for node in walk(root)) and (
         isinstance(root, Literal) or re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?%?", text) is not None
     )
-    spelled = _fixed(book, text, sheet)
     if number:
-        return Side(calculator.aside(operand[0, 0], sheet), spelled)
+        return Side(calculator.aside(operand[0, 0], sheet), text)
+    return _formula(calculator, text, root, sheet, operand.shape[1:])
+
+
+def _formula(
+    calculator: Calculator, text: str, root: Node, sheet: int, shape: tuple[int, ...]
+) -> Side:
+    _refuse_too_many(text, shape[0] * shape[1])
+    spelled = _fixed(calculator.book, text, sheet)
     # A name that holds a constant is as good as a number.
-    return Side(
-        calculator.aside(spelled, sheet, operand.shape[1:]), spelled, not isinstance(root, Name)
-    )
+    return Side(calculator.aside(spelled, sheet, shape), spelled, not isinstance(root, Name))
 
 
 def one_cell(calculator: Calculator, text: str, sheet: int) -> Side:
@@ -134,6 +160,25 @@ def one_cell(calculator: Calculator, text: str, sheet: int) -> Side:
     if len(found.slots) != 1:
         raise SheetsolveError(f"{text} is {len(found.slots)} cells, where one is needed. Name one.")
     return found
+
+
+def refuse_table_labels(calculator: Calculator, slots: Ints) -> None:
+    """A table's definition repeats its header and totals rows. Excel repairs it if they differ."""
+    for table in calculator.book.tables.values():
+        sheets, rows, columns = calculator.store.places(slots)
+        top, left, bottom, right = table.area
+        inside = (sheets == table.sheet) & (left <= columns) & (columns <= right)
+        for role, row, present in (
+            ("a header", top, table.header_rows),
+            ("in the totals row", bottom, table.total_rows),
+        ):
+            if present and (hit := slots[inside & (rows == row)]).size:
+                cell = str(calculator.store.address(hit[0]))
+                raise SheetsolveError(
+                    f"{cell} is {role} of the table {table.name}. Change it in Excel, or name "
+                    "another cell.",
+                    cell,
+                )
 
 
 def side_of(calculator: Calculator, slots: Ints) -> Side:
