@@ -13,7 +13,7 @@ import pytest
 from models import saved_model, stored, write
 from sheets import as_bytes, author
 
-from sheetsolve import SheetsolveError, recalc_many, solve, solve_many, sweep
+from sheetsolve import SheetsolveError, recalc_many, solve_many, sweep
 from sheetsolve.cli.main import main
 from sheetsolve.jobs import cluster
 from sheetsolve.results.base import Skipped
@@ -122,15 +122,6 @@ def test_outputs_go_where_they_would_locally(started, books, capsys):
     assert stored(books / "02.xlsx")["B1"].value == 8
     late = solve_many("books/07.xlsx", scheduler=address, file_time_limit=1e-4).files[0]
     assert (late.file, "took more than" in late.message) == (books / "07.xlsx", True)
-
-
-def test_a_file_edited_meanwhile_is_not_replaced(books):
-    path, options = books / "05.xlsx", {"in_place": True}
-    sent = cluster.visit(lambda p, o: solve(p, **o), path.name, path.read_bytes(), options)
-    path.write_bytes(b"edited")
-    with pytest.raises(SheetsolveError, match="has changed"):
-        cluster.receive(sent, path, options)
-    assert path.read_bytes() == b"edited"
 
 
 def test_losing_the_scheduler_ends_the_batch_and_it_can_be_resumed(started, books):

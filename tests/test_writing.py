@@ -18,7 +18,6 @@ from sheets import as_bytes, author, edited, parts_of
 
 import sheetsolve
 from sheetsolve import ErrorValue, SheetsolveError
-from sheetsolve.xlsx.package import Package
 
 ITEMS = [
     0.1 + 0.2,
@@ -164,11 +163,10 @@ def refused(path, message):
 
 
 def test_a_full_disk_loses_nothing(path, monkeypatch):
-    def fill(self, target, changed):
-        target.write(b"PK")
+    def fill(handle):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Package, "write", fill)
+    monkeypatch.setattr(os, "fsync", fill)
     refused(path, "No space left")
 
 
@@ -214,9 +212,10 @@ from sheetsolve.jobs import saving
 write = saving.save
 def watched(*given):
     sys.setprofile(watch)
-    write(*given)
+    output = write(*given)
     sys.setprofile(None)
     print(-calls)
+    return output
 saving.save = watched
 sheetsolve.recalc(sys.argv[1], in_place=True)
 """

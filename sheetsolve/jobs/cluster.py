@@ -1,23 +1,15 @@
-"""Dask Distributed as an executor, and a file's round trip to a worker that shares no disk."""
+"""Dask Distributed as an executor."""
 
-import hashlib
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
-from pathlib import Path
-from typing import Any
 
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.jobs.files import destination, read_file, write_atomically
-from sheetsolve.results.base import Result
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
-
-Command = Callable[[Path, dict[str, Any]], Result]
 
 
 @dataclass(frozen=True)
@@ -64,54 +56,3 @@ def connected(address: str, jobs: int | None) -> Iterator[Place]:
         # The margin keeps busy any workers that join later.
         width = jobs or sum(client.nthreads().values()) + 4
         yield Place(client.get_executor(pure=False), width, check)
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """What comes back. The result's paths are the worker's."""
-
-    result: Result
-    source: Path
-    digest: bytes  # of the input
-    written: Path | None
-    content: bytes
-
-
-def visit(command: Command, name: str, content: bytes, options: dict[str, Any]) -> Delivery:
-    """On the worker: run the command on a private copy of the file."""
-    with tempfile.TemporaryDirectory(prefix="sheetsolve-") as folder:
-        source = Path(folder, name)
-        source.write_bytes(content)
-        result = command(source, {key: options[key] for key in options.keys() - {"output"}})
-        written = getattr(result, "output", None)
-        made = written.read_bytes() if written else b""
-    return Delivery(result, source, hashlib.sha256(content).digest(), written, made)
-
-
-def _moved(item: Any, places: dict[Path | None, Path]) -> Any:
-    if isinstance(item, Path):
-        return places.get(item, item)
-    if isinstance(item, tuple) and item and isinstance(item[0], Result):
-        return tuple(_moved(one, places) for one in item)
-    if isinstance(item, Result) and is_dataclass(item):
-        return replace(
-            item, **{f.name: _moved(getattr(item, f.name), places) for f in fields(item)}
-        )
-    return item
-
-
-def receive(delivery: Delivery, path: Path, options: dict[str, Any]) -> Result:
-    """Write the output where a local run would have, and give the result that it would have."""
-    places: dict[Path | None, Path] = {delivery.source: path}
-    if delivery.written:
-        word, in_place = delivery.written.stem.rpartition(".")[2], options.get("in_place", False)
-        target = destination(path, word.partition("-")[0], options.get("output"), None, in_place)
-        replacing = target.resolve() == path.resolve()
-        if replacing and hashlib.sha256(read_file(path)).digest() != delivery.digest:
-            raise SheetsolveError(
-                "it has changed since it was read, so it was not replaced. Run again."
-            )
-        write_atomically(target, lambda stream: stream.write(delivery.content), path)
-        places[delivery.written] = target
-    result: Result = _moved(delivery.result, places)
-    return result

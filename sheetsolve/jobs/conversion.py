@@ -38,6 +38,14 @@ def foreign_format(data: bytes) -> str | None:
     return ".xlsb" if data.startswith(b"PK") and b"xl/workbook.bin" in data[-(1 << 20) :] else None
 
 
+def refuse_to_replace(foreign: str | None) -> None:
+    """What we write is an .xlsx, whatever the name, and lacks what the conversion dropped."""
+    if foreign:
+        raise SheetsolveError(
+            f"it is really a {foreign} file, so it was not replaced. Write to a new .xlsx."
+        )
+
+
 def _profile(folder: Path) -> None:
     items = "".join(
         f'<item oor:path="/org.openoffice.Office.{path}"><prop oor:name="{name}" oor:op="fuse">'

@@ -1,7 +1,6 @@
 """Solving a small model once for each row of a table."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Unpack, get_args
 
 import numpy as np
@@ -11,7 +10,7 @@ from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
+from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, Target, destination, naming
 from sheetsolve.jobs.recalc import check_choice
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import ModelOptions, apply_settings, request
@@ -36,7 +35,7 @@ class RepeatOptions(ModelOptions, total=False):
     seed: int
     progress: Callable[[int, int], None] | None
     table: PathLike | None
-    output: PathLike | None
+    output: OutputLike | None
     out_dir: PathLike | None
     in_place: bool
     write: bool
@@ -50,7 +49,7 @@ def method_and_limits(options: RepeatOptions) -> tuple[Method, Limits]:
     return method, Limits(seconds, options.get("seed", 0))
 
 
-def output_path(document: Document, options: RepeatOptions) -> Path | None:
+def output_path(document: Document, options: RepeatOptions) -> Target | None:
     where = options.get("output"), options.get("out_dir"), options.get("in_place", False)
     return destination(document.path, SOLVED, *where) if options.get("write", True) else None
 
@@ -107,9 +106,7 @@ def solve_each_row(
         if all(found.status is Status.ERROR for found in answers):
             raise SheetsolveError(answers[0].message)
         solved = sum(found.x is not None for found in answers)
-        target = target if solved else None
-        if target:
-            save(document, document.patch(), target)
+        written = save(document, document.patch(), target) if target and solved else None
         labels, (uncomputed, gaps) = Labels(store), document.uncomputed()
         result = EachRowResult(
             overall(solved, len(rows)),
@@ -120,7 +117,7 @@ def solve_each_row(
             (*notices, *first.notices, *gaps),
             uncomputed,
             document.path,
-            target,
+            written,
         )
         write_table(table, result, document.path)
     return result

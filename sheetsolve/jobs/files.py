@@ -1,11 +1,12 @@
-"""Finding the inputs, naming the outputs, and writing them so that nothing can be lost."""
+"""Finding the inputs and naming the outputs."""
 
 import glob
+import io
 import os
 import re
-import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -13,11 +14,39 @@ from typing import IO, TypeAlias
 from sheetsolve.errors import SheetsolveError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+OutputLike: TypeAlias = PathLike | IO[bytes]
 
 CONVERTED = (".xls", ".xlsb", ".ods")
 SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xltm", *CONVERTED)
 SOLVED, RECALCULATED = "solved", "recalculated"
 OWN_OUTPUT = re.compile(rf"\.({SOLVED}|{RECALCULATED})(-\d+)?$")
+# A result's `output` when the workbook went to a file object.
+FILE_OBJECT = Path("<file object>")
+_LONGEST_NAME = 255  # bytes, on every common file system
+
+
+def _fitting(stem: str, ending: str) -> str:
+    """A file's name, with the stem cut short if the whole would be too long."""
+    while len(os.fsencode(stem + ending)) > _LONGEST_NAME:
+        stem = stem[:-1]
+    return stem + ending
+
+
+@dataclass(frozen=True)
+class FreeName:
+    """NAME.word.xlsx, or the first numbered one that is free at the moment of writing."""
+
+    beside: Path
+    stem: str
+    word: str
+
+    def candidates(self) -> Iterator[Path]:
+        for number in count(1):
+            ending = f".{self.word}{f'-{number}' * (number > 1)}{self.beside.suffix}"
+            yield self.beside.with_name(_fitting(self.stem, ending))
+
+
+Target: TypeAlias = Path | FreeName | IO[bytes]
 
 
 @contextmanager
@@ -52,7 +81,7 @@ def gather(books: Iterable[PathLike]) -> list[Path]:
         paths = [
             path
             for path in map(Path, sorted(glob.glob(pattern, recursive=True)))
-            if path.suffix.lower() in SUFFIXES and path.is_file()
+            if path.suffix.lower() in SUFFIXES and os.path.isfile(path)
             if not path.name.startswith("~$") and not OWN_OUTPUT.search(path.stem)
         ]
         if not paths:
@@ -66,7 +95,8 @@ def gather(books: Iterable[PathLike]) -> list[Path]:
 
 def _as_written(source: Path) -> Path:
     """A file that LibreOffice must convert is written as .xlsx."""
-    return source.with_suffix(".xlsx") if source.suffix.lower() in CONVERTED else source
+    converted = source.suffix.lower() in CONVERTED
+    return source.with_name(_fitting(source.stem, ".xlsx")) if converted else source
 
 
 def outputs_in(folder: PathLike, paths: Sequence[Path]) -> list[Path]:
@@ -79,7 +109,7 @@ def outputs_in(folder: PathLike, paths: Sequence[Path]) -> list[Path]:
     own, outputs = {path.name.lower() for path in paths}, []
     taken: set[str] = set()
     for path in paths:
-        numbered = (f"{path.stem} ({n}){path.suffix}" for n in count(2))
+        numbered = (_fitting(path.stem, f" ({n}){path.suffix}") for n in count(2))
         name = (
             path.name
             if path.name.lower() not in taken
@@ -105,13 +135,23 @@ def read_file(path: Path) -> bytes:
         ) from None
 
 
+def _writable(stream: IO[bytes]) -> IO[bytes]:
+    if isinstance(stream, io.TextIOBase):
+        raise SheetsolveError('the output was opened as text. Open it with "wb".')
+    if not (hasattr(stream, "write") and hasattr(stream, "flush")):
+        raise SheetsolveError(f"the output is {stream!r:.40}. Give a path or a binary file object.")
+    if isinstance(stream, io.IOBase) and (stream.closed or not stream.writable()):
+        raise SheetsolveError('the output is not open for writing. Open it with "wb".')
+    return stream
+
+
 def destination(
     source: Path | None,
     word: str,
-    output: PathLike | None,
+    output: OutputLike | None,
     out_dir: PathLike | None,
     in_place: bool,
-) -> Path:
+) -> Target:
     """With no choice made, NAME.word.xlsx beside the input, under a name not yet taken."""
     if (output is not None) + (out_dir is not None) + in_place > 1:
         raise SheetsolveError("give only one of --output, --out-dir and --in-place.")
@@ -121,10 +161,12 @@ def destination(
         )
     given, source = source, source and _as_written(source)
     if output is not None:
+        if not isinstance(output, str | os.PathLike):
+            return _writable(output)
         target = Path(output)
-        if target.is_dir():
+        if os.path.isdir(target):
             raise SheetsolveError(f"{target} is a folder. Use --out-dir for a folder.")
-        if not target.parent.is_dir():
+        if not os.path.isdir(target.parent):
             raise SheetsolveError(f"the folder {target.parent} does not exist. Create it first.")
         if source and target.suffix.lower() != source.suffix.lower():
             raise SheetsolveError(
@@ -142,46 +184,6 @@ def destination(
     if in_place:
         return source
     stem = OWN_OUTPUT.sub("", source.stem)
-    if given and given != source and sum(given.with_suffix(s).exists() for s in SUFFIXES) > 1:
-        stem = given.name  # or a.xls and a.xlsx, in one batch, would take the same name
-    names = (f"{stem}.{word}{f'-{n}' * (n > 1)}{source.suffix}" for n in count(1))
-    return next(path for path in map(source.with_name, names) if not os.path.lexists(path))
-
-
-def write_atomically(
-    target: Path, write: Callable[[IO[bytes]], object], source: Path | None = None
-) -> None:
-    """Whatever happens, the target is the whole old file or the whole new one.
-
-    A new file is open to no one to whom its `source` is closed.
-    """
-    target = target.resolve()  # a link keeps pointing at the file
-    # Excel's lock file drops the first letters of a long name.
-    locks = [f"~${target.name[cut:]}" for cut in (0, 1, 2)] + [f".~lock.{target.name}#"]
-    scratch = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-    try:
-        if target.exists():
-            if any(os.path.exists(target.with_name(lock)) for lock in locks):
-                raise SheetsolveError(
-                    f"{target.name} is open in a spreadsheet program. Close it first."
-                )
-            if not target.stat().st_mode & 0o222:
-                raise SheetsolveError(f"{target.name} is read-only. Write to another file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            mode = source.stat().st_mode & 0o666 | 0o600 if source and source.exists() else 0o666
-            with open(
-                scratch, "xb", opener=lambda path, flags: os.open(path, flags, mode)
-            ) as stream:
-                if target.exists():
-                    shutil.copymode(target, scratch)
-                write(stream)
-                stream.flush()
-                os.fsync(stream.fileno())
-            scratch.replace(target)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise SheetsolveError(
-            f"{target} cannot be written ({error.strerror}). Nothing was changed."
-        ) from None
+    if given and given != source and sum(map(os.path.exists, map(given.with_suffix, SUFFIXES))) > 1:
+        stem = given.name  # or a.xls and a.xlsx, in one batch, could not be told apart
+    return FreeName(source, stem, word)

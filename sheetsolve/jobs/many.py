@@ -10,25 +10,32 @@ from pathlib import Path
 from typing import Any
 
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.jobs import batch, cluster
-from sheetsolve.jobs.files import PathLike, gather, outputs_in, read_file
+from sheetsolve.jobs import batch
+from sheetsolve.jobs.files import RECALCULATED, SOLVED, PathLike, gather, outputs_in
 from sheetsolve.jobs.journal import Journal
+from sheetsolve.jobs.parcels import Delivery, Parcel
 from sheetsolve.jobs.spool import Spool
 from sheetsolve.jobs.tables import table_path, write_table
 from sheetsolve.results.base import BatchResult, Failure, Result, Status
 
 FILE_SECONDS = 600.0
+# For each module of commands, the word in the default name of its output.
+_WORDS = {"solve": SOLVED, "each_row": SOLVED, "recalc": RECALCULATED, "verify": None}
 
 # Called with how many files are done, and how many there are.
 OnFile = Callable[[int, int], None]
 _Task = tuple[Path, dict[str, Any]]
 
 
-def _job(command: str, path: Path, options: dict[str, Any]) -> Result:
+def _job(command: str, book: Path | bytes, options: dict[str, Any]) -> Result:
     # By name, so that only the workers load the engine.
     module, _, name = command.partition(":")
-    result: Result = getattr(import_module(f"sheetsolve.jobs.{module}"), name)(path, **options)
+    result: Result = getattr(import_module(f"sheetsolve.jobs.{module}"), name)(book, **options)
     return result
+
+
+def _to_file_object(options: dict[str, Any]) -> bool:
+    return not isinstance(options.get("output"), str | os.PathLike | None)
 
 
 def _tasks(paths: list[Path], options: dict[str, Any]) -> list[_Task]:
@@ -47,21 +54,25 @@ def _tasks(paths: list[Path], options: dict[str, Any]) -> list[_Task]:
 def _results(
     command: str, tasks: list[_Task], jobs: int | None, seconds: float | None, scheduler: str | None
 ) -> Generator[tuple[int, Result], None, None]:
-    job = partial(_job, command)
+    job, parcels = partial(_job, command), {}
 
-    def parcel(path: Path, options: dict[str, Any]) -> Callable[[], Any]:
-        content = batch.attempt(partial(read_file, path))
-        if isinstance(content, Failure):
-            return partial(replace, content)
-        if options.get("output") and Path(options["output"]).resolve() == path.resolve():
-            options = {**options, "in_place": True}
-        return partial(cluster.visit, job, path.name, content, options)
+    def prepared(position: int) -> Callable[[], Any]:
+        path, options = tasks[position]
+        # Only this process can write to our disk from a cluster, or to a file object at all.
+        if scheduler is None and not _to_file_object(options):
+            return partial(job, path, options)
+        parcel = batch.attempt(partial(Parcel, path, options, _WORDS[command.partition(":")[0]]))
+        if isinstance(parcel, Failure):
+            return partial(replace, parcel)
+        parcels[position] = parcel
+        return parcel.job(job)
 
-    work = (partial(job, *task) if scheduler is None else parcel(*task) for task in tasks)
+    work = map(prepared, range(len(tasks)))
     with closing(batch.run(work, jobs, seconds, scheduler)) as finished:
         for position, made in finished:
-            if isinstance(made, cluster.Delivery):
-                made = batch.attempt(partial(cluster.receive, made, *tasks[position]))
+            parcel = parcels.pop(position, None)
+            if parcel and isinstance(made, Delivery):
+                made = batch.attempt(partial(parcel.receive, made))
             if isinstance(made, Failure):
                 made = replace(made, file=tasks[position][0])
             yield position, made
@@ -87,20 +98,21 @@ def on_files(
     if seconds is None:
         seconds = min(FILE_SECONDS + options.get("time_limit", 0), batch.MOST_SECONDS)
     journal, files, waiting = Journal(command), Spool(len(paths)), []
+    journaled = not _to_file_object(options)  # which could not be checked again later
     for position, task in enumerate(tasks):
-        if resume and (earlier := journal.finished(*task)):
+        if resume and journaled and (earlier := journal.finished(*task)):
             files.put(position, earlier)
         else:
             waiting.append(position)
     tasks, status = [tasks[position] for position in waiting], Status.DONE
     # Taken before the work, so that a file edited meanwhile cannot pass for done.
-    keys = [journal.key(*task) for task in tasks]
+    keys = [journal.key(*task) for task in tasks if journaled]
     with closing(_results(command, tasks, jobs, seconds, scheduler)) as finished:
         for done, (i, result) in enumerate(finished, len(paths) - len(tasks) + 1):
             files.put(waiting[i], result)
             if not result.ok:
                 status = Status.INCOMPLETE
-            elif output := getattr(result, "output", None):
+            elif journaled and (output := getattr(result, "output", None)):
                 replaced = output == tasks[i][0]
                 journal.note(journal.key(*tasks[i]) if replaced else keys[i], result, output)
             if progress:

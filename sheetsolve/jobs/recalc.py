@@ -8,7 +8,7 @@ import numpy as np
 from sheetsolve.cells.values import FIRST_ERROR, UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import RECALCULATED, PathLike, destination, naming
+from sheetsolve.jobs.files import RECALCULATED, OutputLike, PathLike, destination, naming
 from sheetsolve.jobs.saving import save
 from sheetsolve.results.base import Status
 from sheetsolve.results.recalc import RecalcResult
@@ -28,7 +28,7 @@ def recalc(
     sheet: str | None = None,
     engine: EngineName = "compiled",
     seed: int = 0,
-    output: PathLike | None = None,
+    output: OutputLike | None = None,
     out_dir: PathLike | None = None,
     in_place: bool = False,
     write: bool = True,
@@ -50,8 +50,7 @@ def recalc(
             from sheetsolve.jobs import formulas_engine
 
             notices = formulas_engine.recalculate(document)
-        if target:
-            save(document, document.patch(), target)
+        written = save(document, document.patch(), target) if target else None
     slots = np.flatnonzero(calculator.program.owners >= 0)
     tags = calculator.store.tags[slots]
     uncomputed, gaps = document.uncomputed()
@@ -63,5 +62,5 @@ def recalc(
         uncomputed=uncomputed,
         notices=(*notices, *gaps),
         file=document.path,
-        output=target,
+        output=written,
     )

@@ -1,6 +1,7 @@
 """Building a regression's workbook from a table of data, and solving it as any other."""
 
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from sheetsolve.cells.address import LAST_ROW
 from sheetsolve.cells.values import Ints
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.data import Data, DataLike, read_data
-from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
+from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, Target, destination, naming
 from sheetsolve.jobs.regression import inputs
 from sheetsolve.jobs.regression.design import Design, Field
 from sheetsolve.jobs.regression.inputs import Factor
@@ -18,6 +19,7 @@ from sheetsolve.jobs.regression.layout import Entries, Layout
 from sheetsolve.jobs.regression.predictions import is_undone, predictions
 from sheetsolve.jobs.regression.table import Calculated, refuse_unfit
 from sheetsolve.jobs.solve import FitOptions, Report, Run, SolveOptions, request
+from sheetsolve.jobs.writing import is_same_file
 from sheetsolve.model.choice import choose
 from sheetsolve.reports.predictions import predictions_sheet
 from sheetsolve.results.base import Status
@@ -47,7 +49,7 @@ class RegressOptions(FitOptions, total=False):
     seed: int
     time_limit: float
     progress: Callable[[Progress], None] | None
-    output: PathLike | None
+    output: OutputLike | None
     out_dir: PathLike | None
     write: bool
 
@@ -192,19 +194,19 @@ class _Plan:
         return Layout(design, count, design.transformed(self.response).field, weights, penalties)
 
 
-def _target(rows: Sequence[_Rows], options: RegressOptions) -> Path | None:
+def _target(rows: Sequence[_Rows], options: RegressOptions) -> Target | None:
     if not options.get("write", True):
         return None
     output, source = options.get("output"), rows[0].data.file
-    if output is not None and Path(output).suffix.lower() != ".xlsx":
+    if isinstance(output, str | os.PathLike) and Path(output).suffix.lower() != ".xlsx":
         raise SheetsolveError("the output is a workbook, so its name must end in .xlsx.")
     if output is None and source is None:
         raise SheetsolveError("the data came from no file. Give `output`, or `write=False`.")
     beside = Path(source).with_suffix(".xlsx") if source else None
     target = destination(beside, SOLVED, output, options.get("out_dir"), False)
-    files = [Path(own.data.file) for own in rows if own.data.file]
-    if target.exists() and any(file.exists() and target.samefile(file) for file in files):
-        raise SheetsolveError(f"{target.name} holds the data, which would be lost. Name another.")
+    for file in (Path(own.data.file) for own in rows if own.data.file):
+        if is_same_file(target, file):
+            raise SheetsolveError(f"{file.name} holds the data, which would be lost. Name another.")
     return target
 
 

@@ -10,7 +10,7 @@ from sheetsolve.cells.values import NUMBER, UNCOMPUTABLE, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
+from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, destination, naming
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.tables import table_path, write_table
 from sheetsolve.model import goal_seek
@@ -102,7 +102,7 @@ def seek(
     time_limit: float = 600.0,
     seed: int = 0,
     table: PathLike | None = None,
-    output: PathLike | None = None,
+    output: OutputLike | None = None,
     out_dir: PathLike | None = None,
     in_place: bool = False,
     write: bool = True,
@@ -127,8 +127,7 @@ def seek(
         goals = _goals(calculator, home, cell, to, by, between)
         found = goal_seek.seek(calculator, goals, time_limit)
         target = target if found.reached.any() else None
-        if target:
-            save(document, document.patch(), target)
+        written = save(document, document.patch(), target) if target else None
         uncomputed, gaps = document.uncomputed()
         result = SeekResult(
             overall(int(found.reached.sum()), len(found.reached)),
@@ -137,7 +136,7 @@ def seek(
             (*notices, *gaps),
             uncomputed,
             document.path,
-            target,
+            written,
         )
         write_table(table, result, document.path)
     return result

@@ -6,8 +6,9 @@ from typing import Unpack
 
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import PathLike, naming, write_atomically
+from sheetsolve.jobs.files import PathLike, naming
 from sheetsolve.jobs.solve import ModelOptions, apply_settings, request
+from sheetsolve.jobs.writing import write
 from sheetsolve.model import choice, saved
 from sheetsolve.model.compilation import compiled
 from sheetsolve.model.description import Description, outline
@@ -58,7 +59,7 @@ def show(
             models = [choice.choose(calculator, wanted)]
             with compiled(calculator, models[0]) as problem:
                 text = exported(problem, target.suffix.lower())
-            write_atomically(target, lambda stream: stream.write(text), document.path)
+            write(target, text, document.path)
         elif len(modelled) > 1 and choice.home_sheet(calculator, wanted) is None:
             models = []
             for title in modelled:

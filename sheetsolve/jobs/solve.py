@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs import rmse
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
+from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, Target, destination, naming
 from sheetsolve.jobs.recalc import EngineName, check_choice
 from sheetsolve.jobs.saving import save
 from sheetsolve.model import saved, solution
@@ -69,7 +68,7 @@ class SolveOptions(ModelOptions, FitOptions, total=False):
     reports: Sequence[Report]
     rmse_cell: str | None
     progress: Callable[[Progress], None] | None
-    output: PathLike | None
+    output: OutputLike | None
     out_dir: PathLike | None
     in_place: bool
     write: bool
@@ -151,7 +150,7 @@ def _interruptible() -> Iterator[Callable[[], bool]]:
 class Run:
     document: Document
     options: SolveOptions
-    target: Path | None
+    target: Target | None
     notices: list[str]
     statistics: Statistics
     names: dict[int, dict[str, str]] = field(default_factory=dict)
@@ -246,8 +245,8 @@ class Run:
         for sheet, names in self.names.items():
             patch.define(sheet, names)
         added = [tuple(map(patch.add_sheet, own)) for own in pages]
-        save(document, patch, self.target)
-        return [replace(r, output=self.target, reports=names) for r, names in zip(results, added)]
+        output = save(document, patch, self.target)
+        return [replace(r, output=output, reports=names) for r, names in zip(results, added)]
 
 
 def solve(book: BookLike, **options: Unpack[SolveOptions]) -> SolveResult:

@@ -304,7 +304,6 @@ def sweep(
         if target:
             patch = document.patch()
             added = patch.add_sheet(sweep_sheet(result))
-            save(document, patch, target)
-            result = replace(result, output=target, reports=(added,))
+            result = replace(result, output=save(document, patch, target), reports=(added,))
         write_table(table, result, document.path)
     return result

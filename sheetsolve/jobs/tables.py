@@ -3,33 +3,46 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
-from functools import partial
+import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.jobs.files import PathLike, write_atomically
+from sheetsolve.jobs.files import FreeName, PathLike, Target
+from sheetsolve.jobs.writing import is_same_file, most_private, write
 from sheetsolve.results.base import Result
 from sheetsolve.results.parts import printable
 
 _MOST_COLUMNS = 16_384
+_UNENCODABLE = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 _Rows = list[list[Any]]
 
 
-def table_path(table: PathLike | None, workbooks: Sequence[PathLike | None]) -> Path | None:
+def table_path(
+    table: PathLike | None, workbooks: Iterable[PathLike | Target | None]
+) -> Path | None:
     """Checked before the work begins. It may be none of the files read or written."""
     if table is None:
         return None
     path = Path(table)
-    if path.suffix.lower() not in (".xlsx", ".csv", ".json") or path.is_dir():
+    if path.suffix.lower() not in (".xlsx", ".csv", ".json") or os.path.isdir(path):
         raise SheetsolveError("--table must name a file that ends in .xlsx, .csv or .json.")
-    if path.resolve() in {Path(book).resolve() for book in workbooks if book}:
-        raise SheetsolveError(
-            f"--table would replace {path}, which this command reads or writes. Put the table in "
-            "another folder."
-        )
+    for book in workbooks:
+        if isinstance(book, FreeName):
+            book = next(name for name in book.candidates() if not os.path.lexists(name))
+        if isinstance(book, str | os.PathLike) and is_same_file(path, Path(book)):
+            raise SheetsolveError(
+                f"--table would replace {path}, which this command reads or writes. Put the table "
+                "in another folder."
+            )
     return path
+
+
+def _clean(item: Any) -> Any:
+    """A label or a file's name must not steer a terminal, nor break a sheet's XML."""
+    return _UNENCODABLE.sub("\ufffd", printable(item)) if isinstance(item, str) else item
 
 
 def _inert(item: Any) -> Any:
@@ -38,13 +51,13 @@ def _inert(item: Any) -> Any:
     return "'" + item if risky else item
 
 
-def _csv(rows: _Rows, stream: IO[bytes]) -> None:
+def _csv(rows: _Rows) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_inert, row) for row in rows)
-    stream.write(text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 
 
-def _xlsx(rows: _Rows, stream: IO[bytes]) -> None:
+def _xlsx(rows: _Rows) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
@@ -62,7 +75,7 @@ def _xlsx(rows: _Rows, stream: IO[bytes]) -> None:
     def cell(item: Any, heading: bool) -> Any:
         if not isinstance(item, str):
             return item
-        text = WriteOnlyCell(sheet, printable(item).encode(errors="replace").decode())
+        text = WriteOnlyCell(sheet, item)
         text.data_type = "s"  # whatever it starts with
         if heading:
             text.font = Font(name="Calibri", bold=True)
@@ -70,20 +83,22 @@ def _xlsx(rows: _Rows, stream: IO[bytes]) -> None:
 
     for row in rows:
         sheet.append([cell(item, row is rows[0]) for item in row])
-    book.save(stream)
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
 
 
 def write_table(path: Path | None, result: Result, *sources: Path | None) -> None:
     """The table is no more widely readable than the most private of its sources."""
     if path is None:
         return
-    present = (source for source in sources if source and source.exists())
-    source = min(present, key=lambda one: one.stat().st_mode & 0o044, default=None)
+    # An output's default name is settled only as it is written, so look once more.
+    table_path(path, [getattr(one, "output", None) for one in getattr(result, "files", [result])])
     records, kind = result.to_records(), path.suffix.lower()
     if kind == ".json":
-        text = json.dumps(records, indent=1)
-        write_atomically(path, lambda stream: stream.write(text.encode()), source)
-        return
-    names = list(dict.fromkeys(name for record in records for name in record))
-    rows: _Rows = [names, *([record.get(name) for name in names] for record in records)]
-    write_atomically(path, partial(_csv if kind == ".csv" else _xlsx, rows), source)
+        cleaned = [{_clean(name): _clean(item) for name, item in one.items()} for one in records]
+        content = json.dumps(cleaned, indent=1).encode()
+    else:
+        names = list(dict.fromkeys(name for record in records for name in record))
+        rows: _Rows = [names, *([record.get(name) for name in names] for record in records)]
+        content = (_csv if kind == ".csv" else _xlsx)([list(map(_clean, row)) for row in rows])
+    write(path, content, most_private(sources))

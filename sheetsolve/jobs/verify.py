@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from operator import methodcaller
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,9 +22,10 @@ from sheetsolve.checks.audit import Audit
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.conversion import foreign_format
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import PathLike, naming, read_file, write_atomically
+from sheetsolve.jobs.files import PathLike, naming, read_file
 from sheetsolve.jobs.many import OnFile, on_files
 from sheetsolve.jobs.recalc import check_choice
+from sheetsolve.jobs.writing import most_private, write
 from sheetsolve.model.saved import sheets_with_models
 from sheetsolve.reports import html as html_report
 from sheetsolve.reports import junit as junit_report
@@ -69,11 +69,9 @@ def _report_paths(html: PathLike | None, junit: PathLike | None) -> dict[str, Pa
 
 
 def _write_reports(paths: Mapping[str, Path], results: Sequence[VerifyResult | Failure]) -> None:
-    files = [result.file for result in results if result.file and result.file.exists()]
-    most_private = min(files, key=lambda file: file.stat().st_mode & 0o044, default=None)
     for kind, path in paths.items():
         content = (html_report.page if kind == "html" else junit_report.document)(results)
-        write_atomically(path, methodcaller("write", content), most_private)
+        write(path, content, most_private(result.file for result in results))
 
 
 def _second_opinion(audit: Audit, document: Document) -> None:

@@ -1,14 +1,13 @@
 """An open workbook, for setting inputs and reading results many times."""
 
 import io
-import os
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import PathLike, destination, naming
+from sheetsolve.jobs.files import OutputLike, destination, naming
 from sheetsolve.jobs.saving import save
 
 
@@ -54,18 +53,13 @@ class Workbook:
         self.save(stream := io.BytesIO())
         return stream.getvalue()
 
-    def save(self, path: PathLike | IO[bytes]) -> Path | None:
+    def save(self, path: OutputLike) -> Path | None:
         """Write the workbook with its new values, to a path or to a binary file object.
 
         Everything else in it stays as it was.
         """
         document = self._document
         with naming(document.path):
-            if isinstance(path, io.TextIOBase):
-                raise SheetsolveError('the output was opened as text. Open it with "wb".')
-            if not isinstance(path, str | os.PathLike):
-                document.patch().save(path)
-                return None
             target = destination(document.path, "", path, None, False)
-            save(document, document.patch(), target)
-        return target
+            written = save(document, document.patch(), target)
+        return written if isinstance(target, Path) else None
