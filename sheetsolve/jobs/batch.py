@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.cluster import Place, connected
+from sheetsolve.jobs.keeper import Keeper
 from sheetsolve.results.base import Failure
 
 Made = TypeVar("Made")
@@ -71,11 +72,13 @@ class _Worker:
                 process.start()
             finally:
                 sys.modules["__main__"], parent.daemon = script, daemon
-            self._process = process
+            assert process.pid
+            self._process, self._keeper = process, Keeper(process.pid)
 
     def run(self, job: Callable[[], Any], seconds: float | None) -> Any:
         try:
             if self._process is None or not self._process.is_alive():
+                self._end()
                 self._start()
             self._pipe.send(job)
             if self._pipe.poll(seconds):
@@ -92,6 +95,7 @@ class _Worker:
             self._process.join(1.0)
             self._process.kill()  # it may be deep in compiled code
             self._process.join()
+            self._keeper.dismiss()
 
     def dismiss(self) -> None:
         with _starting:

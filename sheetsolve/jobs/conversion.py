@@ -8,19 +8,10 @@ from pathlib import Path
 
 from sheetsolve.errors import SheetsolveError
 
-SECONDS = 120
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _PASSWORD = "it is protected by a password. Open it in Excel and save it without one."
-# For a profile of our own: run no macro, follow no link, and keep the values that the file has.
-_SETTINGS = {
-    "Common/Security/Scripting": {
-        "DisableMacrosExecution": "true",
-        "MacroSecurityLevel": "3",
-        "BlockUntrustedRefererLinks": "true",
-    },
-    "Calc/Content/Update": {"Link": "1"},
-    "Calc/Formula/Load": {"OOXMLRecalcMode": "1", "ODFRecalcMode": "1"},
-}
+# Left to choose, LibreOffice would go by the content, and might take it for a web page.
+_READERS = {".ods": "calc8", ".xls": "MS Excel 97", ".xlsb": "Calc MS Excel 2007 Binary"}
 
 
 def foreign_format(data: bytes) -> str | None:
@@ -46,21 +37,11 @@ def refuse_to_replace(foreign: str | None) -> None:
         )
 
 
-def _profile(folder: Path) -> None:
-    items = "".join(
-        f'<item oor:path="/org.openoffice.Office.{path}"><prop oor:name="{name}" oor:op="fuse">'
-        f"<value>{value}</value></prop></item>"
-        for path, settings in _SETTINGS.items()
-        for name, value in settings.items()
-    )
-    (folder / "user").mkdir(parents=True)
-    (folder / "user" / "registrymodifications.xcu").write_text(
-        f'<oor:items xmlns:oor="http://openoffice.org/2001/registry">{items}</oor:items>', "utf-8"
-    )
-
-
 def as_xlsx(data: bytes, suffix: str) -> bytes:
     import tempfile
+
+    from sheetsolve.jobs import libreoffice
+    from sheetsolve.jobs.links import without_links
 
     program = shutil.which("soffice") or shutil.which("libreoffice")
     if program is None:
@@ -69,43 +50,12 @@ def as_xlsx(data: bytes, suffix: str) -> bytes:
             "it converted."
         )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        _profile(folder / "profile")
-        (folder / f"book{suffix}").write_bytes(data)
-        command = [program, f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
-        command += [
-            "--norestore",
-            "--convert-to",
-            "xlsx",
-            "--outdir",
-            name,
-            str(folder / f"book{suffix}"),
-        ]
-        _run(command)
-        if not (folder / "book.xlsx").exists():
+        book = Path(name).resolve() / f"book{suffix}"
+        book.write_bytes(without_links(data, suffix))
+        libreoffice.convert(program, book, _READERS[suffix])
+        if not (converted := book.with_suffix(".xlsx")).exists():
             raise SheetsolveError(
                 "LibreOffice could not convert it; it may be damaged or protected by a password. "
                 "Save it as .xlsx, without a password."
             )
-        return (folder / "book.xlsx").read_bytes()
-
-
-def _run(command: list[str]) -> None:
-    import subprocess
-
-    import psutil
-
-    quiet = subprocess.DEVNULL
-    with psutil.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as process:
-        try:
-            process.wait(SECONDS)
-        except (psutil.TimeoutExpired, KeyboardInterrupt) as reason:
-            # soffice is only a launcher; its child does the work.
-            for one in [*process.children(recursive=True), process]:
-                with suppress(psutil.NoSuchProcess):
-                    one.kill()
-            if isinstance(reason, KeyboardInterrupt):
-                raise
-            raise SheetsolveError(
-                f"LibreOffice took more than {SECONDS} s to convert it. Save it as .xlsx."
-            ) from None
+        return converted.read_bytes()
