@@ -58,6 +58,11 @@ def book(tmp_path, monkeypatch):
         ("solve book.xlsx --minimize B2 --by B1 --report nice", "no report 'nice'"),
         ("solve book.xlsx --minimize B2 --by B1 -o none/out.xlsx", "does not exist"),
         ("solve book.xlsx --minimize B2 --maximize B2", "not allowed with"),
+        ("solve book.xlsx --maximize B2 --maximize B4 --by B1", "--maximize is given twice"),
+        ("seek book.xlsx --cell B2 --to 1 --to 2 --by B1", "--to is given twice"),
+        ("recalc book.xlsx -o a.xlsx --output b.xlsx", "--output is given twice"),
+        ("recalc book.xlsx --set B1=2 --set B1=3", "--set names B1 twice"),
+        ("regress a.csv --y y --x x --segments x=1 --segments x=2", "--segments names x twice"),
         ("recalc book.xlsx --set B1=1,5", "decimal point"),
         ("recalc book.xlsx --set B1=01/02/2024", "ambiguous"),
         ("recalc book.xlsx --set B1=1/2", "ambiguous"),
@@ -146,6 +151,52 @@ def test_show_prints_algebra_and_changes_nothing(tmp_path, capsys):
     assert main(["show", str(path)]) == 0
     assert "maximise 45 Chairs + 110 Tables + 95 Desks" in capsys.readouterr().out
     assert (os.listdir(tmp_path), path.read_bytes()) == ([path.name], before)
+
+
+def test_a_repeated_setting_takes_effect_last(book):
+    assert main(["recalc", "book.xlsx", "--set=D1=1", "--set=D1:D2=0", "--set=D1=1"]) == 0
+    assert stored("book.recalculated.xlsx")["D1"].value == 1
+
+
+SHOW = ["show", str(ROOT / "workbooks" / "product mix.xlsx")]
+# As Python sets up a pipe or a file on Windows.
+LEGACY = "import sys; sys.stdout.reconfigure(encoding='cp1252'); import runpy; "
+LEGACY += "runpy.run_module('sheetsolve', run_name='__main__')"
+
+
+def process(words, encoding="", stdout=subprocess.PIPE, stderr=subprocess.PIPE):
+    start = ["-m", "sheetsolve"] if encoding else ["-c", LEGACY]
+    environment = {**os.environ, "PYTHONIOENCODING": encoding}
+    command = [sys.executable, *start, *words]
+    return subprocess.run(command, stdout=stdout, stderr=stderr, env=environment)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "shown"), [("", "−1≤é模"), ("utf-16", "−1≤é模"), ("cp1252", r"-1<=é\u6a21")]
+)
+def test_redirected_output_loses_no_character(tmp_path, encoding, shown):
+    path = write(tmp_path, {"A1": [["−1≤é模", 1], ["cost", "=(B1-3)^2"]]})
+    done = process(["show", path, "--minimize", "B2", "--by", "B1"], encoding)
+    assert shown in done.stdout.decode(encoding or "utf-8")
+
+
+@pytest.mark.parametrize("words", [SHOW, [*SHOW, "--json"], ["--help"]], ids=range(3))
+def test_a_reader_that_has_gone_changes_nothing(words):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as closed:
+        done = process(words, stdout=closed)
+        assert (done.returncode, done.stderr) == (0, b"")
+        assert process(["show", "missing.xlsx"], stdout=closed, stderr=closed).returncode == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("words", [SHOW, [*SHOW, "--json"], ["--version"]], ids=range(3))
+def test_a_full_standard_output_is_one_line(words):
+    with open("/dev/full", "wb") as full:
+        done = process(words, stdout=full)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+    assert b"standard output cannot be written (No space" in done.stderr
 
 
 def test_the_readmes_command(tmp_path):

@@ -1,5 +1,7 @@
 """Tables of data as people save them."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from models import write
 
 from sheetsolve import SheetsolveError
+from sheetsolve.cli.main import main
 from sheetsolve.jobs.data import read_data
 
 CLEAN = {"Age": [1.5, 2.0, 1234.5], "Weight": [3.25, -4.0, 0.125]}
@@ -43,6 +46,31 @@ def columns(data, names=CLEAN):
 )
 def test_a_text_file_gives_the_clean_values(tmp_path, text):
     assert columns(read_data(saved(tmp_path, text))) == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("padding", [0, 50_000], ids=["short", "accents only at the end"])
+def test_the_encodings_that_excel_saves(tmp_path, encoding, padding):
+    text = "Town\tPrice\r\n" + "Bonn\t1,5\r\n" * padding + "Köln – Süd\t1\xa0234,5 €\r\n"
+    data = read_data(saved(tmp_path, text.encode(encoding)))
+    assert [data.column(name).values()[-1] for name in ("Town", "Price")] == ["Köln – Süd", 1234.5]
+    assert any("--encoding" in notice for notice in data.notices) == (encoding == "cp1252")
+
+
+def test_an_encoding_can_be_named_wherever_a_csv_is_read(tmp_path, capsys):
+    def run(*words, encoding="cp1251"):
+        main([*map(str, words), "--encoding", encoding, "--dry-run", "--json"])
+        return json.loads(capsys.readouterr().out)
+
+    old = saved(tmp_path, "Год,y\n1,2\n2,4\n3,6\n4,8\n".encode("cp1251"))
+    new = saved(tmp_path, "Год\n10\n".encode("cp1251"), "new.csv")
+    fit = ["regress", old, "--y", "y", "--x", "Год", "--predict", new]
+    assert run(*fit)["predictions"][0]["inputs"] == {"Год": 10}
+    assert "it is not utf-8 text" in run(*fit, encoding="utf-8")["message"]
+    assert "no encoding named 'russian'" in run(*fit, encoding="russian")["message"]
+    cases = saved(tmp_path, "name,A1\nЗима,2\n".encode("cp1251"), "cases.csv")
+    sweep = ["sweep", write(tmp_path, {"A1": 1}), "--scenarios", cases, "--no-solve", "--watch=A1"]
+    assert run(*sweep)["points"][0]["name"] == "Зима"
 
 
 def test_a_sheet_gives_the_clean_values(tmp_path):
@@ -98,7 +126,7 @@ def test_a_last_row_is_a_total_only_if_its_numbers_say_so(tmp_path, foot, count)
         ("Years,Weight\n1,2\n", "The columns are 'Years', 'Weight'"),
         ("1,2\n3,4\n", "no names"),
         ("", "no table"),
-        ("Âge,Weight\n1,2\n".encode("cp1252"), "CSV UTF-8"),
+        ("Age,体重\n1,2\n、,3\n".encode("shift_jis"), "--encoding"),
     ],
 )
 def test_what_is_in_doubt_is_refused(tmp_path, text, message):

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import json
 import os
 import pkgutil
@@ -10,14 +9,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module, util
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from sheetsolve.cli import commands
+from sheetsolve.cli import commands, streams
 from sheetsolve.cli.options import keywords
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.results.base import Failure, Result
-from sheetsolve.results.parts import printable
 
 _EXAMPLES = """examples:
   sheetsolve solve model.xlsx
@@ -28,17 +26,36 @@ _EXAMPLES = """examples:
 exit status: 0 done; 1 the answer is no; 2 the request could not be carried out"""
 
 
+def _print_and_exit(text: str) -> NoReturn:
+    sys.exit(0 if streams.deliver(lambda: print(text, end="")) else 2)
+
+
+class _Once(argparse.Action):
+    """In place of argparse's own, which lets a second value silently replace the first."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: str | None = None) -> None:
+        if option and self.dest in namespace and getattr(namespace, self.dest) != values:
+            parser.error(f"{option} is given twice, and takes one value. Give it once")
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, _Once)
+
     def error(self, message: str) -> NoReturn:
         raise SheetsolveError(f"{message}. See {self.prog} --help.")
 
+    def print_help(self, file: object = None) -> NoReturn:
+        _print_and_exit(self.format_help())
+
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+    def __call__(self, *_: object) -> None:
         from importlib.metadata import version
 
-        print("sheetsolve", version("sheetsolve"))
-        parser.exit()
+        _print_and_exit(f"sheetsolve {version('sheetsolve')}\n")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -122,27 +139,24 @@ def program() -> int:
         gc.freeze()
 
 
+def _print_report(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict()))
+    elif not isinstance(result, Failure):
+        from sheetsolve.reports.terminal import print_parts
+
+        print_parts(result.parts())
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    streams.prepare()
     result = _attempt(words or ["--help"])
-    try:
-        if "--json" in words:
-            print(json.dumps(result.to_dict()), flush=True)
-        elif not isinstance(result, Failure):
-            from sheetsolve.reports.terminal import print_parts
-
-            print_parts(result.parts())
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would try to flush again on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    delivered = streams.deliver(lambda: _print_report(result, "--json" in words))
     for notice in result.all_notices():
-        print(printable(f"Note: {notice}"), file=sys.stderr)
+        streams.tell(f"Note: {notice}")
     if isinstance(result, Failure):
-        print(
-            printable(f"Error: {f'{result.file}: ' * bool(result.file)}{result.message}"),
-            file=sys.stderr,
-        )
+        streams.tell(f"Error: {f'{result.file}: ' * bool(result.file)}{result.message}")
+    if isinstance(result, Failure) or not delivered:
         return 2
     return 0 if result.ok else 1

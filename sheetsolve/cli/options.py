@@ -2,11 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
 from sheetsolve.cli.progress import ProgressLine
+from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.files import is_one_file
 from sheetsolve.results.base import BatchResult, Result
 
@@ -108,6 +109,14 @@ def add_engine_options(command: argparse.ArgumentParser) -> None:
     )
 
 
+def add_encoding_option(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="of CSV files, as cp1250 (default: UTF-8, UTF-16 or Windows-1252, as each shows)",
+    )
+
+
 def add_table_option(group: argparse._ActionsContainer, each: str) -> None:
     group.add_argument(
         "--table", metavar="FILE", help=f"also write one row a {each}, as .xlsx, .csv or .json"
@@ -142,10 +151,20 @@ def add_batch_options(command: argparse.ArgumentParser, resumable: bool = False)
         )
 
 
+def mapping(option: str, pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeatable option's names and values, in the order in which they take effect."""
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if found.pop(name, value) != value:
+            raise SheetsolveError(f"{option} names {name} twice. Give it once.")
+        found[name] = value
+    return found
+
+
 def keywords(options: dict[str, Any]) -> dict[str, Any]:
     """The repeatable options as the Python functions take them."""
     if "set" in options:
-        options["set"] = dict(options["set"])
+        options["set"] = mapping("--set", options["set"])
     if "by" in options:
         options["by"] = ",".join(options["by"])
     return options

@@ -4,7 +4,6 @@ import argparse
 from typing import Any
 
 _USUAL_REPORTS = ["summary", "regression", "diagnostics"]
-_EVERY_REPORT = [*_USUAL_REPORTS, "residuals", "answer", "sensitivity", "limits", "feasibility"]
 
 
 def add_solving_options(group: argparse._ArgumentGroup) -> None:
@@ -63,8 +62,5 @@ def add_fit_options(group: argparse._ArgumentGroup) -> None:
 
 def choose_reports(options: dict[str, Any]) -> None:
     """--report adds to the usual sheets, where the Python keyword lists every sheet."""
-    if reports := options.get("reports"):
-        named = [name for name in reports if name not in ("all", "none")]
-        options["reports"] = named + (
-            _EVERY_REPORT if "all" in reports else _USUAL_REPORTS * ("none" not in reports)
-        )
+    if (reports := options.get("reports")) and "none" not in reports:
+        options["reports"] = [*reports, *_USUAL_REPORTS]

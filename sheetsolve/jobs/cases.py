@@ -71,10 +71,12 @@ def grid(vary: Mapping[str, str | Iterable[Any]]) -> Cases:
     return Cases(list(vary), list(product(*lanes)), shape=shape)
 
 
-def _columns(source: PathLike, sheet: str | None) -> tuple[dict[str, list[Any]], tuple[str, ...]]:
+def _columns(
+    source: PathLike, sheet: str | None, encoding: str | None
+) -> tuple[dict[str, list[Any]], tuple[str, ...]]:
     from sheetsolve.jobs.data import read_data
 
-    data = read_data(source, sheet)
+    data = read_data(source, sheet, encoding=encoding)
     columns = {}
     for column in map(data.column, data.names):
         if (
@@ -86,11 +88,13 @@ def _columns(source: PathLike, sheet: str | None) -> tuple[dict[str, list[Any]],
     return columns, data.notices
 
 
-def scenarios(source: PathLike | Iterable[Mapping[str, Any]], sheet: str | None) -> Cases:
+def scenarios(
+    source: PathLike | Iterable[Mapping[str, Any]], sheet: str | None, encoding: str | None
+) -> Cases:
     """Each heading is a cell or a defined name. None leaves that cell as the workbook has it."""
     notices: tuple[str, ...] = ()
     if isinstance(source, str | os.PathLike):
-        columns, notices = _columns(source, sheet)
+        columns, notices = _columns(source, sheet, encoding)
     else:
         records = list(islice(source, MOST_POINTS + 1))
         if not all(isinstance(record, Mapping) for record in records):

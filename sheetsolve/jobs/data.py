@@ -29,7 +29,8 @@ from sheetsolve.jobs.data_columns import (
 )
 from sheetsolve.jobs.data_totals import is_note, is_subtotal, totals_at_foot
 from sheetsolve.jobs.document import Document
-from sheetsolve.jobs.files import PathLike, naming, read_file
+from sheetsolve.jobs.files import PathLike, naming
+from sheetsolve.jobs.text_files import read_text
 from sheetsolve.limits import MOST_CELLS
 from sheetsolve.results.diagnostics import listed
 
@@ -125,6 +126,7 @@ class _Grid:
     numbers: list[int]
     sheet: str | None = None
     usual_mark: str = ""  # the decimal mark, where the kind of file implies one
+    notices: tuple[str, ...] = ()
 
 
 def _filled(row: _Row) -> list[Entry]:
@@ -142,11 +144,8 @@ def _separator(text: str) -> str:
     return next(s for s, count in counts.items() if count >= 0.7 * most) if most else ","
 
 
-def _text_grid(path: Path) -> _Grid:
-    try:
-        text = read_file(path).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise SheetsolveError('it is not UTF-8 text. Save it as "CSV UTF-8" or as .xlsx.') from None
+def _text_grid(path: Path, encoding: str | None) -> _Grid:
+    text, notices = read_text(path, encoding)
     if stated := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         text = text[stated.end() :]
     try:
@@ -156,7 +155,12 @@ def _text_grid(path: Path) -> _Grid:
     except csv.Error as error:
         raise SheetsolveError(f"it cannot be read as CSV ({error}). Check its quotes.") from None
     numbers = [number for number, row in enumerate(rows, 1) if "".join(row).strip()]
-    return _Grid([rows[n - 1] for n in numbers], numbers, usual_mark="." * (separator == ","))
+    return _Grid(
+        [rows[n - 1] for n in numbers],
+        numbers,
+        usual_mark="." * (separator == ","),
+        notices=notices,
+    )
 
 
 def _sheet_grid(store: Store, sheet: int) -> _Grid:
@@ -261,7 +265,7 @@ def _table(grid: _Grid, file: str, known: Collection[str]) -> Data:
         [grid.numbers[i] for i in kept[:count]],
         file,
         grid.sheet,
-        (notice,) * bool(left_out),
+        grid.notices + (notice,) * bool(left_out),
     )
 
 
@@ -282,7 +286,12 @@ def _given(source: Columns) -> Data:
     return Data(tuple(columns), range(1, lengths.pop() + 1), None, None)
 
 
-def read_data(source: DataLike, sheet: str | None = None, known: Collection[str] = ()) -> Data:
+def read_data(
+    source: DataLike,
+    sheet: str | None = None,
+    known: Collection[str] = (),
+    encoding: str | None = None,
+) -> Data:
     """Any of the `known` names of columns settles where the header is."""
     if not isinstance(source, str | os.PathLike):
         return _given(source)
@@ -292,4 +301,4 @@ def read_data(source: DataLike, sheet: str | None = None, known: Collection[str]
             return _table(_workbook_grid(path, sheet, known), str(path), known)
         if sheet is not None:
             raise SheetsolveError("a text file has no sheets. Leave out the sheet's name.")
-        return _table(_text_grid(path), str(path), known)
+        return _table(_text_grid(path, encoding), str(path), known)

@@ -11,7 +11,7 @@ from sheetsolve.cells.values import NUMBER
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, Target, destination, naming
-from sheetsolve.jobs.recalc import check_choice
+from sheetsolve.jobs.recalc import check_choice, usable_seed
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import ModelOptions, apply_settings, request
 from sheetsolve.jobs.tables import table_path, write_table
@@ -46,7 +46,7 @@ def method_and_limits(options: RepeatOptions) -> tuple[Method, Limits]:
     check_choice("method", method, get_args(Method))
     if not seconds > 0:
         raise SheetsolveError("the time limit must be more than 0 seconds.")
-    return method, Limits(seconds, options.get("seed", 0))
+    return method, Limits(seconds, usable_seed(options.get("seed", 0)))
 
 
 def output_path(document: Document, options: RepeatOptions) -> Target | None:

@@ -21,6 +21,13 @@ def check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
         raise SheetsolveError(f"there is no {what} {given!r}. Choose from {', '.join(choices)}.")
 
 
+def usable_seed(seed: int) -> int:
+    """Any whole number will do. One too long for RAND's 64 bits is folded into them."""
+    if not isinstance(seed, int | np.integer):
+        raise SheetsolveError(f"the seed is {seed!r:.40}. Give a whole number.")
+    return int(seed) if abs(int(seed)) < 2**63 else int(seed) % (2**61 - 1)
+
+
 def recalc(
     book: BookLike,
     *,
@@ -38,7 +45,7 @@ def recalc(
     The result goes to `output`, into `out_dir`, over the input, or else to a new file beside it.
     """
     check_choice("engine", engine, ("compiled", "formulas"))
-    document = Document(book, sheet, seed)
+    document = Document(book, sheet, usable_seed(seed))
     with naming(document.path):
         target = (
             destination(document.path, RECALCULATED, output, out_dir, in_place) if write else None

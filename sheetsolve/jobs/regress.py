@@ -35,6 +35,7 @@ _FOR_SOLVING = (*FitOptions.__annotations__, "reports", "seed", "time_limit", "p
 
 class RegressOptions(FitOptions, total=False):
     sheet: str | None
+    encoding: str | None
     category: str | Sequence[str]
     intercept: bool
     standardize: bool
@@ -45,7 +46,7 @@ class RegressOptions(FitOptions, total=False):
     l1: float
     l2: float
     predict: DataLike | None
-    reports: Sequence[Report]
+    reports: str | Sequence[Report]
     seed: int
     time_limit: float
     progress: Callable[[Progress], None] | None
@@ -152,7 +153,7 @@ class _Plan:
     def new_rows(self) -> _Rows | None:
         if (source := self.options.get("predict")) is None:
             return None
-        data = read_data(source, known=self.predictors)
+        data = read_data(source, known=self.predictors, encoding=self.options.get("encoding"))
         data = replace(data, file=data.file or "the new rows")  # for messages
         positions, notices = inputs.complete_rows(data, self.predictors)
         rows = self._rows(data, positions, self.predictors, notices)
@@ -295,12 +296,13 @@ def regress(
     `data` and `predict` are each a CSV file, a workbook, a DataFrame or a mapping of names to
     columns. A term is a column's name, as "Age", or like "Age^2", "log(Age)" or "Age*Region".
     A column of texts is taken as categories. Rows with a missing value are left out.
+    `encoding` is that of the CSV files, if it is not UTF-8, UTF-16 or Windows-1252.
 
     The workbook goes to `output`, into `out_dir`, or else to a new file beside the data. With
     `write=False` nothing is written. Data that cannot be fitted raise SheetsolveError.
     """
     if unknown := options.keys() - RegressOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    table = read_data(data, options.get("sheet"), known=[y, *_several(x)])
+    table = read_data(data, options.get("sheet"), [y, *_several(x)], options.get("encoding"))
     with naming(table.file):
         return _regress(_Plan(table, y, _several(x), options))

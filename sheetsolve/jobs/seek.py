@@ -11,6 +11,7 @@ from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, destination, naming
+from sheetsolve.jobs.recalc import usable_seed
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.tables import table_path, write_table
 from sheetsolve.model import goal_seek
@@ -113,7 +114,7 @@ def seek(
     `between` confines the search. `time_limit` applies to rows that must be solved one at a time.
     The workbook is written as by `solve`, unless no row has a root.
     """
-    document = Document(book, sheet, seed)
+    document = Document(book, sheet, usable_seed(seed))
     calculator = document.calculator
     with naming(document.path):
         if not time_limit > 0:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, TypedDict, Unpack, cast, get_args
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs import rmse
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, Target, destination, naming
-from sheetsolve.jobs.recalc import EngineName, check_choice
+from sheetsolve.jobs.recalc import EngineName, check_choice, usable_seed
 from sheetsolve.jobs.saving import save
 from sheetsolve.model import saved, solution
 from sheetsolve.model.choice import Request, choose, home_sheet
@@ -38,6 +38,8 @@ Report = Literal[
     "sensitivity",
     "limits",
     "feasibility",
+    "all",
+    "none",
 ]
 
 
@@ -65,7 +67,7 @@ class SolveOptions(ModelOptions, FitOptions, total=False):
     engine: EngineName
     time_limit: float
     seed: int
-    reports: Sequence[Report]
+    reports: str | Sequence[Report]
     rmse_cell: str | None
     progress: Callable[[Progress], None] | None
     output: OutputLike | None
@@ -114,6 +116,14 @@ def _share(name: str, given: float) -> float:
     return given / 100 if given > 1 else given
 
 
+def _reports(given: str | Sequence[str]) -> list[Report]:
+    """Spelled as on the command line: with commas, in any case, and with "all" and "none"."""
+    names = ",".join([given] if isinstance(given, str) else given).lower().replace(",", " ").split()
+    for name in names:
+        check_choice("report", name, (*sheets.REPORTS, "all", "none"))
+    return [cast(Report, name) for name in sheets.REPORTS if name in names or "all" in names]
+
+
 def statistics(options: SolveOptions) -> Statistics:
     holdout = options.get("holdout")
     return Statistics(
@@ -160,8 +170,8 @@ class Run:
         wanted = request(options, SolveOptions)
         check_choice("method", options.get("method", "auto"), get_args(Method))
         check_choice("engine", options.get("engine", "compiled"), ("compiled", "formulas"))
-        for report in options.get("reports", ()):
-            check_choice("report", report, sheets.REPORTS)
+        options = {**options, "seed": usable_seed(options.get("seed", 0))}
+        options["reports"] = _reports(options.get("reports", sheets.USUAL))
         if not options.get("time_limit", 1) > 0:
             raise SheetsolveError("the time limit must be more than 0 seconds.")
         document = Document(book, wanted.sheet, options.get("seed", 0))

@@ -245,6 +245,7 @@ def sweep(
     vary: Mapping[str, str | Iterable[Any]] | None = None,
     scenarios: PathLike | Iterable[Mapping[str, Any]] | None = None,
     scenario_sheet: str | None = None,
+    encoding: str | None = None,
     watch: str | Sequence[str] | None = None,
     solve: bool = True,
     jobs: int | None = None,
@@ -256,7 +257,7 @@ def sweep(
     `vary` gives each cell its values, as a list or as "FROM:TO:STEP". `scenarios` is a CSV file,
     a workbook or a list of mappings, with a cell at the head of each column; `scenario_sheet`
     alone means a sheet of `book`. `watch` names the cells to record (default: the variables).
-    With `solve=False` the workbook is only recalculated.
+    With `solve=False` the workbook is only recalculated. `encoding` is the CSV file's.
 
     The output is the workbook as it was, with a Sweep sheet. The points are solved in this
     process, in `jobs` processes, or on the Dask cluster at the address `scheduler`. The other
@@ -276,7 +277,7 @@ def sweep(
         asked = (
             cases.grid(vary or {})
             if scenarios is None
-            else cases.scenarios(scenarios, scenario_sheet)
+            else cases.scenarios(scenarios, scenario_sheet, encoding)
         )
         target = output_path(document, options)
         read = scenarios if isinstance(scenarios, str | os.PathLike) else None

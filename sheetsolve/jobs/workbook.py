@@ -8,6 +8,7 @@ from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import OutputLike, destination, naming
+from sheetsolve.jobs.recalc import usable_seed
 from sheetsolve.jobs.saving import save
 
 
@@ -23,7 +24,7 @@ class Workbook:
     """
 
     def __init__(self, source: BookLike, *, sheet: str | None = None, seed: int = 0) -> None:
-        self._document = Document(source, sheet, seed)
+        self._document = Document(source, sheet, usable_seed(seed))
 
     @property
     def sheets(self) -> list[str]:

@@ -1,5 +1,6 @@
 """A report's parts, for a person at a terminal."""
 
+import errno
 from collections.abc import Iterable
 
 from rich import box
@@ -49,8 +50,14 @@ def _rendered(part: Table | Facts | Lines | Note) -> RenderableType:
     return grid
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit here, with a status of its own."""
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+
 def print_parts(parts: Iterable[Part]) -> None:
-    console = Console(highlight=False, emoji=False)
+    console = _Console(highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200
     for i, part in enumerate(parts):

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 import sheetsolve
+from sheetsolve.cli.options import add_encoding_option, mapping
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.cli.solving import add_fit_options, add_report_option, choose_reports
 from sheetsolve.errors import SheetsolveError
@@ -81,6 +82,7 @@ def _add_term_options(group: argparse._ArgumentGroup) -> None:
 def add_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("data", metavar="DATA", help="a CSV file or a workbook")
     command.add_argument("--sheet", metavar="NAME", help="the sheet that holds the data")
+    add_encoding_option(command)
     _add_term_options(command.add_argument_group("the model"))
     group = command.add_argument_group("predictions and checks")
     rows = group.add_mutually_exclusive_group()
@@ -101,7 +103,7 @@ def add_options(command: argparse.ArgumentParser) -> None:
 def run(options: dict[str, Any], progress: ProgressLine) -> Result:
     choose_reports(options)
     for name in options.keys() & {"segments", "cap"}:
-        options[name] = dict(options[name])
+        options[name] = mapping(f"--{name}", options[name])
     if pairs := options.pop("at", None):
         options["predict"] = {name: [value] for name, value in pairs}
         if len(options["predict"]) < len(pairs):

@@ -7,7 +7,6 @@ from typing import Any
 import sheetsolve
 from sheetsolve.cli import options as shared
 from sheetsolve.cli.progress import ProgressLine
-from sheetsolve.errors import SheetsolveError
 from sheetsolve.results.base import Result
 
 SUMMARY = "solve for each value of one or two inputs, or for each scenario"
@@ -37,6 +36,7 @@ def add_options(command: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--scenario-sheet", metavar="NAME", help="their sheet, in that file or else in BOOK"
     )
+    shared.add_encoding_option(group)
     group.add_argument(
         "--watch", metavar="CELLS", action="append", help="what to record (default: the variables)"
     )
@@ -56,9 +56,5 @@ def add_options(command: argparse.ArgumentParser) -> None:
 
 
 def run(options: dict[str, Any], progress: ProgressLine) -> Result:
-    varied = options.pop("vary", [])
-    if len(dict(varied)) < len(varied):
-        raise SheetsolveError("--vary names the same cell twice. Give it once.")
-    return sheetsolve.sweep(
-        vary=dict(varied), progress=partial(progress.counting, "points"), **options
-    )
+    vary = shared.mapping("--vary", options.pop("vary", []))
+    return sheetsolve.sweep(vary=vary, progress=partial(progress.counting, "points"), **options)
