@@ -31,9 +31,10 @@ import sheetsolve
 from sheetsolve.cells.address import quoted
 from sheetsolve.cells.values import Values
 from sheetsolve.jobs.document import Document
+from sheetsolve.jobs.files import gather
 from sheetsolve.jobs.verify import verify
 
-EXAMPLES = Path(__file__).parent.parent / "workbooks"
+EXAMPLES = gather([Path(__file__).parent.parent / "workbooks"])  # but no outputs made from them
 LARGEST_FILE = 60_000
 SECONDS = 2
 CELL = re.compile(r"(?<![\w!:$'\"])(\$?[A-Z]{1,2})(\$?\d+)(?![\w(:!])")
@@ -359,7 +360,7 @@ def generated_fit(rng):
 
 def clean_workbooks(folders, rng, fits=12):
     """By name, as they are after openpyxl has saved them."""
-    sources = {path.name: solved(path) for path in sorted(EXAMPLES.glob("*.xlsx"))}
+    sources = {path.name: solved(path) for path in EXAMPLES}
     sources |= {f"generated fit {n}": generated_fit(rng) for n in range(fits)}
     for path in sorted(path for folder in folders for path in folder.glob("*.xlsx")):
         if path.stat().st_size <= LARGEST_FILE:

@@ -199,6 +199,12 @@ def test_a_full_standard_output_is_one_line(words):
     assert b"standard output cannot be written (No space" in done.stderr
 
 
+def test_ci_runs_the_readmes_two_commands():
+    commands = (ROOT / "README.md").read_text("utf-8").split("```sh\n")[1].partition("```")[0]
+    assert commands.count("\n") == 2
+    assert commands in (ROOT / ".ci" / "run").read_text("utf-8")
+
+
 def test_the_readmes_command(tmp_path):
     (command,) = re.findall(
         r'&& (sheetsolve solve "[^"]+")', (ROOT / "README.md").read_text("utf-8")

@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 
 import sheetsolve
+from sheetsolve.jobs.files import gather
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "make_workbooks.py"})
@@ -46,7 +47,7 @@ def test_example(script, tmp_path, monkeypatch, capsys):
 
 def test_the_workbooks_can_be_made_again(tmp_path, monkeypatch):
     run(ROOT / "examples" / "make_workbooks.py", monkeypatch, str(tmp_path))
-    assert workbooks(tmp_path).keys() == {p.name for p in ROOT.glob("workbooks/*.xlsx")}
+    assert workbooks(tmp_path).keys() == {p.name for p in gather([ROOT / "workbooks"])}
 
 
 def test_a_workbook_goes_from_a_file_object_to_another_and_on_to_a_solve():

@@ -351,7 +351,7 @@ def clean():
     return plant_faults.clean_workbooks([], random.Random(0), fits=6)
 
 
-@pytest.mark.parametrize("path", sorted(plant_faults.EXAMPLES.glob("*.xlsx")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", plant_faults.EXAMPLES, ids=lambda p: p.stem)
 def test_each_example_is_clean_once_solved(path):
     assert not verify(path, time_limit=1).ok
     result = verify(plant_faults.solved(path), time_limit=1)
