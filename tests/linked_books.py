@@ -7,6 +7,8 @@ import zipfile
 import zlib
 from base64 import b64encode
 from collections import defaultdict
+from hashlib import md5
+from operator import xor
 
 from sheets import packed
 
@@ -244,7 +246,7 @@ def xlsb(picture):
     )
 
 
-def xls(picture):
+def xls(picture, protected=False):
     """A1 is 21, under a linked picture. A bare BIFF8 stream, in the simplest compound file."""
 
     def record(kind, body=b""):
@@ -270,17 +272,48 @@ def xls(picture):
     drawings = art(0xF000, 15, art(0xF006, 0, struct.pack("<6I", 1026, 2, 2, 1, 1, 2)))
 
     def book(offset):
+        head = begin(5) + record(0x2F, _encryption_header()) * protected
         sheet = record(0x85, struct.pack("<IHBB", offset, 0, 6, 0) + b"Sheet1")
-        return (
-            begin(5) + record(0xE0, bytes(20)) * 16 + sheet + record(0xEB, drawings) + record(0xA)
-        )
+        return head + record(0xE0, bytes(20)) * 16 + sheet + record(0xEB, drawings) + record(0xA)
 
     stream = book(len(book(0))) + begin(0x10)
     stream += record(0x200, struct.pack("<IIHHH", 0, 1, 0, 1, 0))
     stream += record(0x203, struct.pack("<HHHd", 0, 0, 15, 21))
     stream += record(0xEC, drawing)
-    stream += record(0x5D, struct.pack("<5H", 0x15, 18, 8, 1, 0x6011) + bytes(16)) + record(0xA)
-    return _compound(stream.ljust(4096, b"\0"))
+    stream += record(0x5D, struct.pack("<5H", 0x15, 18, 8, 1, 0x6011) + bytes(16))
+    # A chart has cells of its own, which must not be taken for the sheet's.
+    stream += begin(0x20) + record(0x203, struct.pack("<HHHd", 0, 0, 15, 99)) + record(0xA) * 2
+    return _compound((_encrypted(stream) if protected else stream).ljust(4096, b"\0"))
+
+
+def _key_stream(block):
+    """RC4, under the password that Excel uses when the user gave none. The salt is zeros."""
+    seed = md5((md5("VelvetSweatshop".encode("utf-16-le")).digest()[:5] + bytes(16)) * 16)
+    key, state, j = md5(seed.digest()[:5] + struct.pack("<I", block)).digest(), [*range(256)], 0
+    for i in range(256):
+        j = (j + state[i] + key[i % 16]) % 256
+        state[i], state[j] = state[j], state[i]
+    j = 0
+    for i in (n % 256 for n in range(1, 1025)):
+        j = (j + state[i]) % 256
+        state[i], state[j] = state[j], state[i]
+        yield state[(state[i] + state[j]) % 256]
+
+
+def _encryption_header():
+    verifier = map(xor, bytes(16) + md5(bytes(16)).digest(), _key_stream(0))
+    return struct.pack("<3H", 1, 1, 1) + bytes(16) + bytes(verifier)
+
+
+def _encrypted(stream):
+    keys, result, start = [k for n in range(4) for k in _key_stream(n)], bytearray(stream), 4
+    while start <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, start - 4)
+        in_clear = {0x809: size, 0x2F: size, 0x85: 4}.get(kind, 0)
+        for place in range(start + in_clear, start + size):
+            result[place] ^= keys[place]
+        start += size + 4
+    return bytes(result)
 
 
 def _compound(stream):

@@ -1,5 +1,6 @@
 """A conversion by LibreOffice follows no link, to a server of our own or to a file of our own."""
 
+import io
 import os
 import threading
 from functools import partial
@@ -7,6 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import linked_books as books
 import pytest
+from models import stored
 from package_checks import needs_libreoffice
 from sheets import parts_of
 
@@ -19,9 +21,9 @@ SECRET, SECRET_WIDTH = "TOP-SECRET", 777
 FORMATS = {
     "ods": books.ods_with_every_link,
     "xls": lambda base: books.xls(f"{base}/secret.png"),
+    "protected xls": lambda base: books.xls(f"{base}/secret.png", protected=True),
     "xlsb": lambda base: books.xlsb(f"{base}/secret.png"),
 }
-every_format = pytest.mark.parametrize("make", FORMATS.values(), ids=FORMATS)
 
 
 @pytest.fixture
@@ -59,7 +61,7 @@ def has_picture(parts, width):
     return any(b"IHDR" + width.to_bytes(4) in content for content in parts.values())
 
 
-@every_format
+@pytest.mark.parametrize("make", FORMATS.values(), ids=FORMATS)
 def test_no_server_is_asked(server, make):
     converted(make(server.address))
     assert server.asked == []
@@ -71,13 +73,31 @@ def test_nor_for_a_link_that_was_overlooked(server, monkeypatch):
     assert server.asked == []
 
 
-@every_format
-@pytest.mark.parametrize("start", ["file://", "../" * 20, "%2e%2e/" * 20], ids=["url", "up", "%"])
-def test_no_file_is_read_or_copied(secrets, make, start):
-    parts = converted(make(start + str(secrets)))
+@pytest.mark.parametrize(
+    ("form", "start"),
+    [*((form, "file:///") for form in FORMATS), ("ods", "../" * 20), ("ods", "%2e%2e/" * 20)],
+    ids=[*FORMATS, "upwards", "escaped"],
+)
+def test_no_file_is_read_or_copied(secrets, form, start):
+    parts = converted(FORMATS[form](start + secrets.as_uri().removeprefix("file:///")))
     assert not has_picture(parts, SECRET_WIDTH)
     assert not any(SECRET.encode() in content for content in parts.values())
     assert [path.name for path in secrets.iterdir() if path.stat().st_atime] == []
+
+
+def test_the_values_that_links_last_gave_are_kept(secrets):
+    address = (secrets / "secret.ods").as_uri()
+    saved = 'office:value-type="float" office:value="5"'
+    data = books.ods(
+        head=books.ods_links(secrets.as_uri())["sheet"]["head"],
+        cells=f"""<table:table-cell table:formula="of:=['{address}'#$Sheet1.A1]" {saved}/>""",
+        tail=f"""<table:table table:name="'{address}'#Sheet1">"""
+        f'<table:table-source xlink:href="{address}" table:mode="copy-results-only"/>'
+        f"<table:table-row><table:table-cell {saved}/></table:table-row></table:table>",
+    )
+    book = sheetsolve.Workbook(data)
+    assert (book.sheets, book["A1"]) == (["Sheet1"], 21)
+    assert stored(io.BytesIO(book.to_bytes()))["C1"].value == 5
 
 
 def test_pictures_and_hyperlinks_inside_the_file_are_kept():

@@ -22,8 +22,9 @@ _STEP = r"[^./\\:%\s][^/\\:%]*"
 _INSIDE = re.compile(rf"(#?\./)?({_STEP}/)*({_STEP})?")
 _HYPERLINKS = ("a", "chart")  # a chart's address is the workbook that holds it
 _ADDRESSES = ("base", "datasource", "image-data", "link", "src")
-_FEEDS = re.compile(r"data-mappings|database-source-.*|source-service")
+_FEEDS = ("data-mappings", "database-source-", "source-service")
 _UNFOLLOWED_RELATIONSHIPS = ("hyperlink", "externalLinkPath", "xlPathMissing")
+_SIGNS = ("href", "Relationship", "<!", *_FEEDS, *(f":{name}" for name in _ADDRESSES))
 _REMOVED = "removed-link"
 
 # The types of records in an .xls.
@@ -46,12 +47,16 @@ def _is_link(element: Element) -> bool:
     addresses = [value for key, value in element.items() if _local(key) == "href"]
     if name == "image" and any(address.endswith(".svg") for address in addresses):
         return True  # SVG is switched off, so the bitmap that is saved beside it must serve
-    return bool(_FEEDS.fullmatch(name)) or (
+    return name.startswith(_FEEDS) or (
         name not in _HYPERLINKS and not all(map(_INSIDE.fullmatch, addresses))
     )
 
 
 def _xml_without_links(part: str, content: bytes) -> bytes:
+    if content.startswith(b'<?xml version="1.0" encoding="UTF-8"') and not any(
+        sign.encode() in content for sign in _SIGNS
+    ):
+        return content  # which spares a large sheet its tree
     try:
         root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
     except etree.XMLSyntaxError as error:
