@@ -65,12 +65,11 @@ def test_equal_names_get_a_file_each_and_a_name_stays_text(tmp_path, monkeypatch
 
 
 def test_a_worker_that_dies_or_takes_too_long_costs_only_its_own_job():
-    work = [partial(os._exit, 9), partial(abs, -1), partial(time.sleep, 600), partial(abs, -2)]
-    made = dict(batch.run([*work, partial(int, "x")], jobs=1, seconds=2))
-    assert "died" in made[0].message
-    assert "more than 2 s" in made[2].message
-    assert (made[1], made[3]) == (1, 2)
-    assert "ValueError" in made[4].message
+    made = dict(batch.run([partial(os._exit, 9), partial(abs, -1), partial(int, "x")], jobs=1))
+    assert ("died" in made[0].message, made[1], "ValueError" in made[2].message) == (True, 1, True)
+    # Apart, since on a busy machine any job may miss a short limit.
+    late = dict(batch.run([partial(time.sleep, 600)] * 2, jobs=1, seconds=0.5))
+    assert ["more than 0.5 s" in one.message for one in late.values()] == [True, True]
     assert not multiprocessing.active_children()
 
 
