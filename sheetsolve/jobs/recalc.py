@@ -8,7 +8,7 @@ import numpy as np
 from sheetsolve.cells.values import FIRST_ERROR, UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import RECALCULATED, PathLike, destination, naming
+from sheetsolve.jobs.files import RECALCULATED, OutputLike, PathLike, destination, naming
 from sheetsolve.jobs.saving import save
 from sheetsolve.results.base import Status
 from sheetsolve.results.recalc import RecalcResult
@@ -21,6 +21,13 @@ def check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
         raise SheetsolveError(f"there is no {what} {given!r}. Choose from {', '.join(choices)}.")
 
 
+def usable_seed(seed: int) -> int:
+    """Any whole number will do. One too long for RAND's 64 bits is folded into them."""
+    if not isinstance(seed, int | np.integer):
+        raise SheetsolveError(f"the seed is {seed!r:.40}. Give a whole number.")
+    return int(seed) if abs(int(seed)) < 2**63 else int(seed) % (2**61 - 1)
+
+
 def recalc(
     book: BookLike,
     *,
@@ -28,7 +35,7 @@ def recalc(
     sheet: str | None = None,
     engine: EngineName = "compiled",
     seed: int = 0,
-    output: PathLike | None = None,
+    output: OutputLike | None = None,
     out_dir: PathLike | None = None,
     in_place: bool = False,
     write: bool = True,
@@ -38,7 +45,7 @@ def recalc(
     The result goes to `output`, into `out_dir`, over the input, or else to a new file beside it.
     """
     check_choice("engine", engine, ("compiled", "formulas"))
-    document = Document(book, sheet, seed)
+    document = Document(book, sheet, usable_seed(seed))
     with naming(document.path):
         target = (
             destination(document.path, RECALCULATED, output, out_dir, in_place) if write else None
@@ -50,8 +57,7 @@ def recalc(
             from sheetsolve.jobs import formulas_engine
 
             notices = formulas_engine.recalculate(document)
-        if target:
-            save(document, document.patch(), target)
+        written = save(document, document.patch(), target) if target else None
     slots = np.flatnonzero(calculator.program.owners >= 0)
     tags = calculator.store.tags[slots]
     uncomputed, gaps = document.uncomputed()
@@ -63,5 +69,5 @@ def recalc(
         uncomputed=uncomputed,
         notices=(*notices, *gaps),
         file=document.path,
-        output=target,
+        output=written,
     )

@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack, get_args
+from typing import Any, Literal, TypedDict, Unpack, cast, get_args
 
 import numpy as np
 
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs import rmse
 from sheetsolve.jobs.document import BookLike, Document
-from sheetsolve.jobs.files import SOLVED, PathLike, destination, naming
-from sheetsolve.jobs.recalc import EngineName, check_choice
+from sheetsolve.jobs.files import SOLVED, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.jobs.recalc import EngineName, check_choice, usable_seed
 from sheetsolve.jobs.saving import save
 from sheetsolve.model import saved
 from sheetsolve.model.choice import Request, choose, home_sheet
@@ -40,6 +39,8 @@ Report = Literal[
     "sensitivity",
     "limits",
     "feasibility",
+    "all",
+    "none",
 ]
 
 
@@ -67,10 +68,10 @@ class SolveOptions(ModelOptions, FitOptions, total=False):
     engine: EngineName
     time_limit: float
     seed: int
-    reports: Sequence[Report]
+    reports: str | Sequence[Report]
     rmse_cell: str | None
     progress: Callable[[Progress], None] | None
-    output: PathLike | None
+    output: OutputLike | None
     out_dir: PathLike | None
     in_place: bool
     write: bool
@@ -116,6 +117,14 @@ def _share(name: str, given: float) -> float:
     return given / 100 if given > 1 else given
 
 
+def _reports(given: str | Sequence[str]) -> list[Report]:
+    """Spelled as on the command line: with commas, in any case, and with "all" and "none"."""
+    names = ",".join([given] if isinstance(given, str) else given).lower().replace(",", " ").split()
+    for name in names:
+        check_choice("report", name, (*sheets.REPORTS, "all", "none"))
+    return [cast(Report, name) for name in sheets.REPORTS if name in names or "all" in names]
+
+
 def statistics(options: SolveOptions) -> Statistics:
     holdout = options.get("holdout")
     return Statistics(
@@ -152,7 +161,7 @@ def _interruptible() -> Iterator[Callable[[], bool]]:
 class Run:
     document: Document
     options: SolveOptions
-    target: Path | None
+    target: Target | None
     notices: list[str]
     statistics: Statistics
     names: dict[int, dict[str, str]] = field(default_factory=dict)
@@ -162,8 +171,8 @@ class Run:
         wanted = request(options, SolveOptions)
         check_choice("method", options.get("method", "auto"), get_args(Method))
         check_choice("engine", options.get("engine", "compiled"), ("compiled", "formulas"))
-        for report in options.get("reports", ()):
-            check_choice("report", report, sheets.REPORTS)
+        options = {**options, "seed": usable_seed(options.get("seed", 0))}
+        options["reports"] = _reports(options.get("reports", sheets.USUAL))
         if not options.get("time_limit", 1) > 0:
             raise SheetsolveError("the time limit must be more than 0 seconds.")
         document = Document(book, wanted.sheet, options.get("seed", 0))
@@ -247,8 +256,8 @@ class Run:
         for sheet, names in self.names.items():
             patch.define(sheet, names)
         added = [tuple(map(patch.add_sheet, own)) for own in pages]
-        save(document, patch, self.target)
-        return [replace(r, output=self.target, reports=names) for r, names in zip(results, added)]
+        output = save(document, patch, self.target)
+        return [replace(r, output=output, reports=names) for r, names in zip(results, added)]
 
 
 def solve(book: BookLike, **options: Unpack[SolveOptions]) -> SolveResult:
