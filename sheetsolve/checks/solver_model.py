@@ -19,6 +19,7 @@ from sheetsolve.model.rows import variable_numbers
 from sheetsolve.results.base import Status
 from sheetsolve.results.parts import Item, counted, number
 from sheetsolve.results.verify import ERROR, NOTE, WARNING
+from sheetsolve.solvers.problem import TOLERANCE
 
 # Solver holds constraints to 1e-6 after its own scaling, which can leave ten times that.
 _PRECISION = 1e-5
@@ -118,7 +119,13 @@ def _breaches(audit: Audit, problem: Compiled) -> list[Breach]:
     """The conditions that the saved values break, each with its cell."""
     words, domain, x = Description(problem, audit.labels), problem.domain, problem.start
     left, right = problem.opening[1:].reshape(2, -1)
-    broken = np.flatnonzero(problem.rows.excess(left, right) > _PRECISION)
+    failing = problem.rows.excess(left, right) > _PRECISION
+    if problem.layout.whole.any() and (x == x.round())[domain.integer].all():
+        # With whole numbers in place, a row of nothing else has no rounding to be excused.
+        problem.functions.evaluate(x)
+        exact = problem.rows.excess(left, right, problem.functions.row_sizes)
+        failing |= problem.layout.whole & (exact > TOLERANCE)
+    broken = np.flatnonzero(failing)
     rows = words.constraints(problem.opening) if broken.size else ()
     found: list[tuple[int, str, str, float, float | None]] = [
         (problem.rows.left[i], rows[i].formula, rows[i].label, rows[i].value, rows[i].limit)

@@ -14,7 +14,7 @@ from sheetsolve.engine.structure import Structure
 from sheetsolve.functions.tape import Form, Loop, Operation
 
 _ROUNDING = 1e-12
-# Under a larger multiplier, a constant is the other half of a penalty, as in 1E+9*(need-made).
+# Under a larger multiplier within a sum, a constant is half of a penalty, as in 1E+9*(need-made).
 _PENALTY = 1e3
 
 
@@ -59,13 +59,15 @@ def added_constant(structure: Structure, node: int) -> tuple[float, float]:
     """The constant that a node adds to all that the variables move, and its value without it."""
     tape = structure.tape
     weights = LinearParts(structure).slopes.backward(node)
-    ends = np.abs(weights) > _PENALTY
-    straight = []
+    ends, straight, outermost = np.zeros(tape.size, bool), [], 1.0
     for entry in tape.entries:
         own = slice(entry.first, entry.stop)
         if isinstance(entry, Loop):
             ends[own] = True
         elif weights[own].any() and structure.straight[entry].any():
             straight.append(entry)
+            if entry.form is Form.LINEAR and (entry.reduces or len(entry.arguments) > 1):
+                outermost = np.abs(weights[own]).max()
+    ends |= np.abs(weights) > _PENALTY * outermost
     constant, rest = split(structure, ends, straight)[:, node]
     return float(constant), float(rest)

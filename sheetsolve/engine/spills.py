@@ -46,33 +46,38 @@ class _Room:
         return block.outputs[hit].ravel()
 
 
+def _anchors(calculator: Calculator) -> Ints:
+    blocks = calculator.program.blocks
+    return np.concatenate([np.empty(0, np.int64), *(b.slots for b in blocks if b.spills)])
+
+
 def _reached(calculator: Calculator, anchors: Ints, inputs: Ints, outputs: Ints) -> Bools:
     """Which outputs lie in, or depend on, the cells that these spills could cover."""
     sheets, rows, columns = calculator.store.places(outputs)
-    reached, readers = np.zeros(len(outputs), bool), [anchors]
-    for anchor in anchors.tolist():
+    reached, seen, waiting = np.zeros(len(outputs), bool), set(), anchors.tolist()
+    while waiting:
+        seen.add(anchor := waiting.pop())
         room = _Room(calculator, anchor, inputs)
-        reached |= room.meets(sheets, rows, columns, rows, columns)
-        readers += map(room.readers, calculator.program.blocks)
-    read = np.concatenate(readers)
-    return reached | np.isin(outputs, np.append(read, calculator.affected(read)))
+        read = np.concatenate([[anchor], *map(room.readers, calculator.program.blocks)])
+        moved = np.append(read, calculator.affected(read))
+        reached |= room.meets(sheets, rows, columns, rows, columns) | np.isin(outputs, moved)
+        # A spill that reads those cells may change its size with them.
+        waiting = list({*waiting, *np.intersect1d(_anchors(calculator), moved).tolist()} - seen)
+    return reached
 
 
 def behind_resizing(calculator: Calculator, inputs: Ints, outputs: Ints, point: Floats) -> Bools:
     """Which outputs may change because the inputs resize a spill."""
-    anchors = [block.slots for block in calculator.program.blocks if block.spills]
-    if anchors:
-        moved = np.intersect1d(np.concatenate(anchors), calculator.affected(inputs))
-        if moved.size:
-            with calculator.trying(inputs, moved) as cone:
-                values, tape = cone.trace(point)
-                # A size is a choice or a whole number, so only a step changes it.
-                stepped = Structure(tape).forms[nodes_of(values)] >= Form.STEPPED
-            # One that gives an error value, and so fills one cell, may grow too.
-            resizing = moved[stepped | (values.kinds >= FIRST_ERROR)]
-            if resizing.size:
-                return _reached(calculator, resizing, inputs, outputs)
-    return np.zeros(len(outputs), bool)
+    anchors = _anchors(calculator)
+    moved = np.intersect1d(anchors, calculator.affected(inputs)) if anchors.size else anchors
+    if not moved.size:
+        return np.zeros(len(outputs), bool)
+    with calculator.trying(inputs, moved) as cone:
+        values, tape = cone.trace(point)
+    # A size is a choice or a whole number, so only a step changes it. One that gives an error
+    # value, and so fills one cell, may grow too.
+    stepped = Structure(tape).forms[nodes_of(values)] >= Form.STEPPED
+    return _reached(calculator, moved[stepped | (values.kinds >= FIRST_ERROR)], inputs, outputs)
 
 
 class ResizingCone(Cone):
@@ -105,6 +110,7 @@ class ResizingCone(Cone):
 @contextmanager
 def trying(calculator: Calculator, inputs: Ints, outputs: Ints, point: Floats) -> Iterator[Cone]:
     """As `Calculator.trying`, whatever the spills do."""
+    calculator.calculate()
     behind = behind_resizing(calculator, inputs, outputs, point)
     if not behind.any():
         with calculator.trying(inputs, outputs) as cone:

@@ -61,9 +61,9 @@ class LinearParts:
         mask = straight[..., None] if operation.reduces else straight
         return [(nodes, weights * mask) for nodes, weights in edges(operation)]
 
-    def of(self, node: int, sign: float) -> tuple[Floats, list[Bend]]:
-        """The weight of every node, and the bends."""
-        weights = self.slopes.backward(node, sign)
+    def of(self, nodes: Ints, signs: Floats) -> tuple[Floats, list[Bend]]:
+        """For one node or a weighted sum of several: the weight of every node, and the bends."""
+        weights = self.slopes.backward(nodes, signs)
         bends = []
         for operation in self.tape.operations():
             if not (straight := self.structure.straight[operation]).all():

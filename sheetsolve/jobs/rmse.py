@@ -9,7 +9,7 @@ from sheetsolve.cells.store import key
 from sheetsolve.cells.values import BLANK, TEXT, Ints
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.jobs.document import Document
-from sheetsolve.model.locate import one_cell
+from sheetsolve.model.locate import one_cell, refuse_table_labels
 from sheetsolve.model.model import Model
 
 _LABEL = re.compile(
@@ -65,6 +65,10 @@ def place(
     cell = calculator.store.address(slot)
     if not _is_empty(document, slot):
         return None, [f"{cell} already holds a formula, so no RMSE formula was put there."]
+    try:
+        refuse_table_labels(calculator, np.array([slot]))
+    except SheetsolveError:
+        return None, [f"No RMSE was put in {cell}, because it is a table's header or total."]
     if formula is None:
         return None, [f"No RMSE was put in {cell}, because no formula gives it for this model."]
     if (

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -19,6 +20,7 @@ from sheetsolve.jobs.files import PathLike, naming
 from sheetsolve.jobs.saving import save
 from sheetsolve.jobs.solve import apply_settings, request
 from sheetsolve.jobs.tables import table_path, write_table
+from sheetsolve.jobs.writing import is_same_file
 from sheetsolve.model.choice import Request, choose
 from sheetsolve.model.description import outline
 from sheetsolve.model.labels import Labels
@@ -278,6 +280,10 @@ def sweep(
         )
         target = output_path(document, options)
         read = scenarios if isinstance(scenarios, str | os.PathLike) else None
+        if read and is_same_file(target, Path(read)) and not is_same_file(target, document.path):
+            raise SheetsolveError(
+                f"the output would replace the scenarios in {read}. Name another."
+            )
         table = table_path(options.get("table"), [document.path, target, read])
         notices = document.stale_notices()
         watch = watch if watch is None or isinstance(watch, str) else ",".join(watch)

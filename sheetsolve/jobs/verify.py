@@ -25,6 +25,7 @@ from sheetsolve.jobs.document import BookLike, Document
 from sheetsolve.jobs.files import PathLike, naming, read_file
 from sheetsolve.jobs.many import OnFile, on_files
 from sheetsolve.jobs.recalc import check_choice
+from sheetsolve.jobs.tables import table_path
 from sheetsolve.jobs.writing import most_private, write
 from sheetsolve.model.saved import sheets_with_models
 from sheetsolve.reports import html as html_report
@@ -168,6 +169,7 @@ def verify_many(
     _check_request(options)
     paths = _report_paths(html, junit)
     if isinstance(against := options.get("against"), str | os.PathLike):
+        table_path(options.get("table"), [against])
         with naming(against):
             options["against"] = read_file(Path(against))  # a worker may be on another machine
     batch = on_files("verify:verify", books, jobs, file_time_limit, progress, options)

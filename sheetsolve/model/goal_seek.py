@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheetsolve.cells.values import NUMBER, Bools, Floats, Ints, Values
+from sheetsolve.engine import spills
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
 from sheetsolve.engine.slopes import picking
@@ -89,8 +90,9 @@ class _Seeking:
 
     def separately(self, rows: Ints) -> None:
         goals = self.goals[rows]
-        with self.calculator.trying(goals.changing, goals.outputs) as cone:
-            start, targets = self._numbers(goals.changing), self._numbers(goals.targets)
+        start = self._numbers(goals.changing)
+        with spills.trying(self.calculator, goals.changing, goals.outputs, start) as cone:
+            targets = self._numbers(goals.targets)
             trace = Trace(*cone.trace(start))
             forms = trace.structure.forms[trace.nodes].reshape(2, -1).max(axis=0)
             stepped = (forms >= Form.STEPPED) | (forms == Form.CONSTANT)
@@ -101,11 +103,12 @@ class _Seeking:
 
     def together(self, rows: Ints) -> bool:
         goals = self.goals[rows]
-        with self.calculator.trying(goals.changing, goals.outputs) as cone:
+        start = self._numbers(goals.changing)
+        with spills.trying(self.calculator, goals.changing, goals.outputs, start) as cone:
             found = roots.find_together(
                 lambda x: _misses(cone.evaluate(x)),
                 lambda x: _jacobian(cone, x),
-                self._numbers(goals.changing),
+                start,
                 goals.between,
             )
         if found:

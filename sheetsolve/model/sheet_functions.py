@@ -19,16 +19,19 @@ from sheetsolve.cells.values import (
 from sheetsolve.engine.cone import Cone
 from sheetsolve.engine.constants import added_constant
 from sheetsolve.engine.slopes import Slopes, picking, unsigned_edges
-from sheetsolve.engine.squares import Core, Squares, nodes_of, sum_of_squares
+from sheetsolve.engine.squares import Core, LinearParts, Squares, nodes_of, sum_of_squares
 from sheetsolve.engine.structure import Structure
 from sheetsolve.functions.tape import Form, Loop, Tape
 from sheetsolve.model.rows import Rows, Sizes
-from sheetsolve.solvers.problem import TOLERANCE, Point, Sparse
+from sheetsolve.solvers.problem import TOLERANCE, Point, Sparse, Terms
 
 # A shortfall above this is never put down to rounding.
 _ROUNDING = 1e-3
+_NO_LIMIT = 1e-12  # a smaller limit is a rounded 0
 # Under a constant this many times larger, the rest of the objective is added up apart.
 _SWAMPING = 1e4
+# Where the formulas cannot be followed, their terms are taken to be this many times the result.
+_UNSEEN = 1e4
 
 
 def as_numbers(values: Values, texts: Texts) -> Floats:
@@ -145,9 +148,13 @@ class SheetFunctions:
         if layout.sign and form > Form.LINEAR and not other:
             self.constant = layout.sign * added_constant(first.structure, int(first.nodes[0]))[0]
             self._has_steps = first.structure.forms[first.nodes[0]] >= Form.STEPPED
-        terms = first.terms if layout.general.size else 0.0
+        self._opening_terms = terms = first.terms if layout.general.size else 0.0
+        if layout.general.size:
+            # With its variables at 0, only a row's limit tells its unit.
+            limits = np.abs(first.values.numbers[1:]).reshape(2, -1).max(axis=0)
+            terms = np.minimum(np.where(terms > 0, terms, limits * (limits > _NO_LIMIT)), 1.0)
         # At the latest point; see Rows.excess.
-        self.row_sizes = self._opening_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
+        self.row_sizes = self._usual_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
         self._trace = first
         self._squares: dict[tuple[int, int], Squares | None] = {}
         self._latest: tuple[Floats, Point | None] = (None, None)
@@ -194,13 +201,17 @@ class SheetFunctions:
     def _excess(self, x: Floats, outputs: Floats) -> Floats:
         rows, general = self.layout.rows, self.layout.general
         left, right = outputs[1:].reshape(2, -1)
-        self.row_sizes = opening = self._opening_sizes
-        excess = rows.excess(left, right, opening)[general]
-        small = (rows.shortfall(left, right)[general] <= _ROUNDING) | (excess <= 3 * TOLERANCE)
-        if excess.max() > TOLERANCE and small.all():
+        self.row_sizes = usual = self._usual_sizes
+        excess = rows.excess(left, right, usual)[general]
+        if excess.max() <= TOLERANCE:
+            return excess
+        # The terms at this point cost a trace, so they are found only if they could matter.
+        small = rows.shortfall(left, right) <= _ROUNDING
+        small |= rows.excess(left, right, Sizes(self._opening_terms, np.inf)) <= TOLERANCE
+        if small[general].all():
             trace = self.trace(x)
-            rounded = opening.rounded + (trace.rounded if self.layout.whole.any() else 0.0)
-            self.row_sizes = Sizes(np.maximum(opening.terms, trace.terms), rounded)
+            rounded = usual.rounded + (trace.rounded if self.layout.whole.any() else 0.0)
+            self.row_sizes = Sizes(np.maximum(usual.terms, trace.terms), rounded)
             excess = rows.excess(left, right, self.row_sizes)[general]
         return excess
 
@@ -228,13 +239,13 @@ class SheetFunctions:
         nodes = trace.nodes[np.concatenate([[0], layout.left, layout.right])]
         return nodes, np.concatenate([[objective * layout.sign], rows, -rows])
 
-    def sizes(self, x: Floats, rows: Floats) -> tuple[Floats, float]:
+    def terms(self, x: Floats, rows: Floats) -> Terms:
         if not (self.exact and self.trace(x).tape.exact):
             weights, point = np.abs(np.append(1.0, rows)), self.evaluate(x)
             assert point
             values = weights @ np.abs(np.append(point.objective + self.constant, point.rows))
-            # Nothing is known of what cancels inside, so allow for some of it.
-            return weights @ np.abs(self._approximate(x)), 1e4 * float(values)
+            slopes = weights @ np.abs(self._approximate(x))
+            return Terms(_UNSEEN * float(values), _UNSEEN * slopes, slopes)
         trace = self.trace(x)
         nodes, weights = self._weighted(trace, 1.0, rows)
         slopes = trace.unsigned.gradient(nodes, np.abs(weights))
@@ -243,7 +254,14 @@ class SheetFunctions:
         if self.constant and not self._has_steps:
             # The sums that only carry the constant are left out of a point's objective.
             terms[np.abs(terms / abs(self.constant) - 1) < 1 / _SWAMPING] = 0.0
-        return slopes, float(terms.sum())
+        bends = LinearParts(trace.structure).of(nodes, weights)[1]
+        curved = np.zeros(len(x))
+        if bends:
+            bent = np.concatenate([bend.operation.first + bend.elements for bend in bends])
+            curved = trace.unsigned.gradient(
+                bent, np.abs(np.concatenate([b.weights for b in bends]))
+            )
+        return Terms(float(terms.sum()), slopes, curved)
 
     def jacobian(self, x: Floats) -> Sparse:
         from scipy.sparse import csr_array

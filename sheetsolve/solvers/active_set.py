@@ -53,7 +53,7 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
     idle = 0
 
     def reduced() -> Floats:
-        return exact_sums(programme.cost + hessian @ z, -matrix.T, y)
+        return exact_sums(programme.cost + hessian @ z, -matrix.T, list(y))
 
     for _ in range(_MOST_CHANGES):
         trials.check()

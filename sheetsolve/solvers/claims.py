@@ -112,7 +112,7 @@ def _meets(
         lowest = min(level, programmes.level(problem, best))
     if level - bound <= gap and bound - lowest <= gap + most:
         return True
-    terms = problem.functions.sizes(point.x, np.zeros(len(point.rows)))[1]
+    terms = problem.functions.terms(point.x, np.zeros(len(point.rows))).value
     rounding = 0.0 if programme.inner else 10 * EPSILON * terms
     return bool(level - bound <= gap + min(rounding, most) and bound - lowest <= most + rounding)
 

@@ -13,6 +13,7 @@ SQP = "sequential quadratic programming (SLSQP)"
 LAGRANGIAN = "augmented Lagrangian (L-BFGS-B)"
 # SLSQP is dense: its time grows with the cube of the number of variables.
 SQP_LIMIT = 400
+_UNSEEN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,15 @@ class Scales:
         x = np.maximum(
             x, 1e-2 * np.minimum(np.median(x), np.maximum(problem.upper - problem.lower, 1e-300))
         )
+        gradient, span = problem.functions.gradient(point.x), problem.upper - problem.lower
+        effects = np.abs(gradient) * x
+        # A variable still near 0 may be in a far larger unit than the others.
+        unseen = (np.abs(point.x) < _UNSEEN * span) & (span < 1 / _UNSEEN**2) & (effects > 0)
+        unseen &= effects < _UNSEEN * effects.max()
+        x = np.where(unseen, np.maximum(x, np.minimum(span, effects.max() / effects * x) / 100), x)
         rows = np.sqrt(slopes.power(2) @ x**2)
         rows = np.where((rows > 0) & (rows < 1e50), rows, np.maximum(np.abs(point.rows), 1.0))
-        objective = float(np.abs(problem.functions.gradient(point.x) * x).max())
+        objective = float(np.abs(gradient * x).max())
         if not 1e-4 * abs(point.objective) < objective < 1e50:
             objective = abs(point.objective) or 1.0
         return cls(x, objective, rows)

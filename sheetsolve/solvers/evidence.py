@@ -64,7 +64,7 @@ class Survey(Evidence):
     """For each of some ways of moving that keep the binding limits."""
 
     point: Point
-    slopes: Floats  # as a share of the terms in each
+    slopes: Floats  # beyond rounding, as a share of the curved terms in each
     curvatures: Floats  # on a Hessian with a unit diagonal
     distances: Floats  # to where the slope would be 0, as a share of the point's size
     level: bool  # it is a fit, whose residuals are at right angles to every way of moving

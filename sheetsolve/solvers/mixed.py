@@ -66,14 +66,14 @@ class _Search:
         highs.set(mip_feasibility_tolerance=self.tolerance, **options)
         word = highs.run(self.trials)
         if (z := highs.columns) is not None and word in (Word.OPTIMAL, Word.FAILED):
-            self._keep(z[: len(self.programme.cost)], word is Word.OPTIMAL)
+            with self.trials.overtime():
+                self._keep(z[: len(self.programme.cost)])
         if word is Word.FAILED:
             self.trials.check()
         return word, highs
 
-    def _keep(self, z: Floats, finished: bool) -> None:
-        trials = self.trials if finished else self.trials.extended()
-        point, found = with_integers_held(trials, self.problem, z)
+    def _keep(self, z: Floats) -> None:
+        point, found = with_integers_held(self.trials, self.problem, z)
         if found.ray:
             self._relaxed = found
         if point and point.feasible and point.beats(self.best):

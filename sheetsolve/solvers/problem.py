@@ -34,6 +34,15 @@ class Point:
         return bool(self.excess.sum() < other.excess.sum())
 
 
+@dataclass(frozen=True)
+class Terms:
+    """The sizes of what is added up in a function, before anything cancels."""
+
+    value: float
+    slopes: Floats
+    curved: Floats  # those of the slopes' terms that change with the point
+
+
 class Functions(Protocol):
     """The objective and the rows. Derivatives are asked for only where there is a value."""
 
@@ -56,10 +65,8 @@ class Functions(Protocol):
     def jacobian(self, x: Floats) -> Sparse:
         """Of the rows."""
 
-    def sizes(self, x: Floats, rows: Floats) -> tuple[Floats, float]:
-        """For the objective plus these multiples of the rows: the size of the terms in each
-        slope before they cancel, and of the terms in its value.
-        """
+    def terms(self, x: Floats, rows: Floats) -> Terms:
+        """Of the objective plus these multiples of the rows."""
 
     def core(self, x: Floats) -> float:
         """The objective without any root or logarithm around the whole."""

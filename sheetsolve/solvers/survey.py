@@ -10,15 +10,15 @@ import numpy as np
 from sheetsolve.solvers.evidence import FLAT, UNMEASURED, Survey
 from sheetsolve.solvers.least_squares import GaussNewton
 from sheetsolve.solvers.problem import Floats, Point, Problem, Shape
-from sheetsolve.solvers.tangent import Tangent
+from sheetsolve.solvers.tangent import ROUNDING, Tangent
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 # With more free variables, only the ways that the slopes and a random one lead to are measured.
 _MOST_WAYS, _WAYS_OF_MANY = 150, 40
-_NUDGE = 1e-6  # of a variable's size, for a difference of slopes
+_NUDGES = 1e-6, 3e-2  # of a variable's size, for a difference of slopes
+_HIDDEN = 1e-7  # a curvature, on a Hessian with a unit diagonal
 _PROBES = (1e-3, 3e-2, 0.5)  # of a variable's size
 _MOST_PROBED, _MIXTURES = 6, 6
-_ROUNDING = 1e-14  # of the terms in a value
 _MOST_STEPS = 40
 _MOST_WORK = 5.0  # in nominal seconds, for the steps
 
@@ -34,23 +34,34 @@ class _Surveyor:
         )
         self._reach = np.maximum(opening / self.scale, 1.0)
         self.tangent = tangent = Tangent(problem, point, self.scale, hint)
-        ways, bends = self._bends()
-        hessian, sizes = ways @ bends.T, np.abs(ways) @ tangent.terms
-        # Equalising the diagonal keeps a weakly curved variable from looking flat.
-        units = np.sqrt(np.maximum(np.abs(hessian.diagonal()), 1e-3 * sizes))
-        units[units == 0] = units.max(initial=0.0) or 1.0
-        hessian = (hessian + hessian.T) / 2
-        self.curvatures, axes = np.linalg.eigh(hessian / units / units[:, None])
-        self.axes = (axes / units[:, None]).T @ ways
+        self._ways, bends = self._bends()
+        self._raw = np.einsum("ij,ij->i", self._ways, bends)
+        self._find_axes(self._ways, bends)
+        if len(self.axes) > 1 and np.abs(self.curvatures).min() < _HIDDEN:
+            # A steep wall hides the curvature along it, unless that is measured along it.
+            ways = self.axes / np.abs(self.axes).max(axis=1, keepdims=True)
+            self._find_axes(ways, np.array(list(map(self._bend, ways))))
         self.slopes = self.axes @ tangent.slopes
         self.moves = -self.slopes / np.maximum(np.abs(self.curvatures), UNMEASURED)
         self.step = self.moves @ self.axes
-        self._ways, self._raw = ways, hessian.diagonal()
+
+    def _find_axes(self, ways: Floats, bends: Floats) -> None:
+        hessian, sizes = ways @ bends.T, np.abs(ways) @ self.tangent.terms.curved
+        # Equalising the diagonal keeps a weakly curved variable from looking flat.
+        units = np.sqrt(np.maximum(np.abs(hessian.diagonal()), 1e-3 * sizes))
+        units[units == 0] = units.max(initial=0.0) or 1.0
+        # Of the two measures of each entry, the one that looks along the softer way is truer.
+        hessian = np.where(units[:, None] <= units, hessian, hessian.T) / units / units[:, None]
+        self.curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
+        self.axes = (axes / units[:, None]).T @ ways
 
     def _bend(self, way: Floats) -> Floats:
         """How the slopes change along a way. All 0 if the sheet has no value on either side."""
         problem, tangent = self.problem, self.tangent
-        nudge = _NUDGE / np.abs(way).max()
+        every, curved = np.abs(way) @ tangent.terms.slopes, np.abs(way) @ tangent.terms.curved
+        # Beside a huge constant slope, a small nudge would measure only its rounding.
+        nudge = np.sqrt(ROUNDING * every / curved) if curved else 0.0
+        nudge = np.clip(nudge, *_NUDGES) / np.abs(way).max()
         ahead = self.point.x + nudge * way * self.scale
         inside = ((problem.lower <= ahead) & (ahead <= problem.upper)).all()
         for signed in (nudge, -nudge) if inside else (-nudge, nudge):
@@ -82,12 +93,14 @@ class _Surveyor:
     @property
     def noise(self) -> float:
         """A smaller gain may be rounding."""
-        return _ROUNDING * float(self.tangent.value_terms + self.tangent.terms @ ~self.tangent.held)
+        terms = self.tangent.terms
+        return ROUNDING * float(terms.value + terms.slopes @ ~self.tangent.held)
 
     def newton(self) -> Point | None:
         """A step towards where the slopes balance. Near there, rounding hides its gain."""
         length = np.abs(self.step).max(initial=0.0)
-        for share in 0.5 ** np.arange(12) / max(length, 1.0):
+        longest = min(1 / max(length, 1.0), self.tangent.room(self.step))
+        for share in longest * 0.5 ** np.arange(12):
             found = self.tangent.moved(self.trials, share * self.step)
             if found and self.tangent.gain(found) >= -self.noise:
                 return found
@@ -147,7 +160,7 @@ def survey(
 
     None where the slopes overflow.
     """
-    deadline, shortest, idle = trials.work + _MOST_WORK, np.inf, 0
+    deadline, shortest, idle, gain = trials.work + _MOST_WORK, np.inf, 0, 0.0
     for steps in range(_MOST_STEPS, -1, -1):
         level = False
         if (residuals := problem.residuals) and not problem.constrained:
@@ -163,16 +176,19 @@ def survey(
         except (ValueError, RuntimeError):  # from a factorisation
             return None
         tangent = surveyor.tangent
-        sizes = np.abs(surveyor.axes) @ tangent.terms
-        slopes = np.abs(surveyor.slopes) / np.where(sizes > 0, sizes, 1.0)
+        ways = np.abs(surveyor.axes)
+        real = np.abs(surveyor.slopes) - 2 * ROUNDING * ways @ tangent.terms.slopes
+        slopes = np.where(real > 0, real / (ways @ tangent.terms.curved), 0.0)
         distances = np.abs(surveyor.moves) * np.abs(surveyor.axes).max(axis=1, initial=0.0)
         length = distances[slopes > 1e-12].max(initial=0.0)
         on_limits = np.isin(point.x[tangent.held], [problem.lower, problem.upper]).all()
-        idle, shortest = (idle + 1) * (length > 0.9 * shortest), min(shortest, length)
+        # Far from the bottom, a step gains though the next one is no shorter.
+        idle = 0 if length < 0.9 * shortest or gain > 100 * surveyor.noise else idle + 1
+        shortest = min(shortest, length)
         done = level or (length <= 1e-9 and on_limits and point.excess.max(initial=0.0) <= 1e-12)
         if done or idle > 3 or not steps or trials.work > deadline:
             break
         if (found := surveyor.newton()) is None or np.array_equal(found.x, point.x):
             break
-        point = found
+        point, gain = found, tangent.gain(found)
     return Survey(point, slopes, surveyor.curvatures, distances, level, surveyor.better())

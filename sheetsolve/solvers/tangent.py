@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Point, Problem, Sparse
+from sheetsolve.solvers.problem import Floats, Point, Problem, Sparse, Terms
 from sheetsolve.solvers.trials import Trials
 
 # Up to this many variables, the multipliers come from a dense method that copes with degeneracy.
 _DENSE = 400
 NEAR = 1e-7  # of a variable's size, or of what a row changes by over those sizes
-# A multiplier below this share of the slopes that it balances holds nothing.
-_WEAK = 1e-9
+_WEAK = 1e-9  # of the curved terms in a slope
+ROUNDING = 1e-15  # of all the terms in a slope or a value
 _KEPT = 1e-10  # the excess at which a row counts as restored
 
 
@@ -66,16 +66,18 @@ class Tangent:
         if (self.on_floor | self.on_ceiling).any():
             weights = self._dense() if len(x) <= _DENSE else self._sparse(hint)
             self.prices = weights / self.lengths
-        self.terms, self.value_terms = functions.sizes(x, -self.prices)
-        self.terms = self.terms * scale
+        terms = functions.terms(x, -self.prices)
+        self.terms = Terms(terms.value, terms.slopes * scale, terms.curved * scale)
+        # A slope below this holds nothing against a limit.
+        weak = _WEAK * self.terms.curved + ROUNDING * self.terms.slopes
         self.slopes = functions.gradient(x, 1.0, -self.prices) * scale
-        self.held = self._pressed(self.slopes, _WEAK * self.terms)
+        self.held = self._pressed(self.slopes, weak)
         self.working = self.on_floor & self.on_ceiling
         if self.prices.any():
             assert self.normals is not None
-            shares = abs(self.normals) @ diags_array(~self.held / (self.terms + 1e-300))
+            shares = abs(self.normals) @ diags_array(~self.held / (weak + 1e-300))
             largest = shares.max(axis=1).toarray().ravel()
-            self.working |= np.abs(self.prices) * self.lengths * largest > _WEAK
+            self.working |= np.abs(self.prices) * self.lengths * largest > 1
         self.free = np.flatnonzero(~self.held)
 
     def _pressed(self, slopes: Floats, least: Floats) -> Floats:
@@ -152,6 +154,19 @@ class Tangent:
         rank = int((np.abs(triangle.diagonal()) > 1e-11).sum())
         follow = solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
         return ways[order[rank:]] - follow.T @ ways[order[:rank]]
+
+    def room(self, step: Floats) -> float:
+        """What share of a step reaches the nearest limit that the point is not yet on."""
+        problem, point = self.problem, self.point
+        moves, values = step * self.scale, point.x
+        lower = np.where(self.at_lower, -np.inf, problem.lower)
+        upper = np.where(self.at_upper, np.inf, problem.upper)
+        if self.normals is not None:
+            moves = np.append(moves, self.normals @ step * self.lengths)
+            values = np.append(values, point.rows)
+            lower = np.append(lower, np.where(self.on_floor, -np.inf, problem.row_lower))
+            upper = np.append(upper, np.where(self.on_ceiling, np.inf, problem.row_upper))
+        return float((np.where(moves > 0, upper - values, values - lower) / np.abs(moves)).min())
 
     def moved(self, trials: Trials, step: Floats) -> Point | None:
         """The point after a step, put back on the limits that hold it and within all others."""

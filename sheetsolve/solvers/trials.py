@@ -1,7 +1,8 @@
 """Every point that a back end tries passes through here: the clock, the budget and the best."""
 
 import time
-from copy import copy
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
 import numpy as np
@@ -58,11 +59,16 @@ class Trials:
         self.evaluations += 1
         self.work += self.functions.effort * (3 if slopes else 1)
 
-    def extended(self) -> "Trials":
+    @contextmanager
+    def overtime(self) -> Iterator[None]:
         """A little more time, to finish with the best point that a halted back end has."""
-        longer = copy(self)
-        longer.limits = Limits(self.limits.seconds - min(self.seconds_left, 0.0) + _TO_FINISH)
-        return longer
+        limits = self.limits
+        self.limits = Limits(limits.seconds - min(self.seconds_left, 0.0) + _TO_FINISH)
+        try:
+            with suppress(Halt):
+                yield
+        finally:
+            self.limits = limits
 
     def at(self, x: Floats, slopes: bool = False) -> Point | None:
         self.check()
