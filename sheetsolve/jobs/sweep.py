@@ -280,10 +280,9 @@ def sweep(
         )
         target = output_path(document, options)
         read = scenarios if isinstance(scenarios, str | os.PathLike) else None
-        if read and is_same_file(target, Path(read)) and not is_same_file(target, document.path):
-            raise SheetsolveError(
-                f"the output would replace the scenarios in {read}. Name another."
-            )
+        replaced = target and read and is_same_file(target, Path(read))
+        if target and replaced and not is_same_file(target, document.path):
+            raise SheetsolveError(f"the output would replace {read}. Name another file.")
         table = table_path(options.get("table"), [document.path, target, read])
         notices = document.stale_notices()
         watch = watch if watch is None or isinstance(watch, str) else ",".join(watch)

@@ -258,9 +258,8 @@ class SheetFunctions:
         curved = np.zeros(len(x))
         if bends:
             bent = np.concatenate([bend.operation.first + bend.elements for bend in bends])
-            curved = trace.unsigned.gradient(
-                bent, np.abs(np.concatenate([b.weights for b in bends]))
-            )
+            shares = np.concatenate([bend.weights for bend in bends])
+            curved = trace.unsigned.gradient(bent, np.abs(shares))
         return Terms(float(terms.sum()), slopes, curved)
 
     def jacobian(self, x: Floats) -> Sparse:

@@ -46,7 +46,8 @@ class Scales:
         # A variable still near 0 may be in a far larger unit than the others.
         unseen = (np.abs(point.x) < _UNSEEN * span) & (span < 1 / _UNSEEN**2) & (effects > 0)
         unseen &= effects < _UNSEEN * effects.max()
-        x = np.where(unseen, np.maximum(x, np.minimum(span, effects.max() / effects * x) / 100), x)
+        even = effects.max() / np.where(unseen, effects, np.inf) * x
+        x = np.maximum(x, np.minimum(span, even) / 100)
         rows = np.sqrt(slopes.power(2) @ x**2)
         rows = np.where((rows > 0) & (rows < 1e50), rows, np.maximum(np.abs(point.rows), 1.0))
         objective = float(np.abs(gradient * x).max())
