@@ -233,6 +233,14 @@ def test_a_tables_header_and_totals_are_never_changed():
     assert sheetsolve.seek(data, cell="E1", to=10, by="B2", write=False).ok
 
 
+def test_the_rmse_is_not_put_in_a_totals_row():
+    cells = {"A1": [["x", "y"], [1, 2], [2, 5]], "D1": 0, "D2": "=SUMPRODUCT((B2:B3-A2:A3*D1)^2)"}
+    book = author(cells)
+    book.active.add_table(Table(displayName="T", ref="A1:B4", totalsRowCount=1))
+    result = sheetsolve.solve(as_bytes(book), minimize="D2", by="D1", rmse_cell="B4", write=False)
+    assert any("B4, because it is a table's header or total" in n for n in result.notices)
+
+
 def test_nothing_spills_into_a_table():
     book = author({"A1": 1, "G1": "{=_xlfn.SEQUENCE(A1)}", "H4": "x"})
     book.active.add_table(Table(displayName="T", ref="G4:H6", headerRowCount=0))

@@ -193,3 +193,12 @@ def test_bad_requests_are_refused_and_write_nothing(book, capsys, words, complai
     assert main(["sweep", str(book), *words]) == 2
     assert complaint in capsys.readouterr().err
     assert list(book.parent.iterdir()) == [book]
+
+
+def test_no_output_replaces_a_file_that_is_read(book, tmp_path):
+    cases = write(tmp_path, {"A1": [["Stock"], [5]]}, name="cases.xlsx")
+    before = cases.read_bytes()
+    assert main(["sweep", str(book), "--scenarios", str(cases), "-o", str(cases)]) == 2
+    assert main(["verify", str(book), "--against", str(cases), "--table", str(cases)]) == 2
+    assert cases.read_bytes() == before
+    assert main(["sweep", str(book), "--scenarios", str(cases)]) == 0

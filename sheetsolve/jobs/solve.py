@@ -81,6 +81,8 @@ def request(options: ModelOptions, known: type) -> Request:
     if unknown := options.keys() - known.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     target = options.get("target")
+    if target is not None and not (isinstance(target, tuple | list) and len(target) == 2):
+        raise SheetsolveError(f'target takes a cell and a value, as ("B5", 100), not {target!r}.')
     goals = {
         Goal.MINIMIZE: options.get("minimize"),
         Goal.MAXIMIZE: options.get("maximize"),
