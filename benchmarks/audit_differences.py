@@ -2,7 +2,7 @@
 
 Most were settled by IronCalc and Formulon, or by the results from Excel that the
 ExcelFinancialFunctions library publishes. Neither settles huge arguments or bonds dated 1900.
-The bond entries are loose, so tests/test_dates.py pins those functions.
+The bond entries are loose, so tests/functions/test_dates.py pins those functions.
 """
 
 import re

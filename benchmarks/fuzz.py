@@ -21,11 +21,11 @@ with atheris.instrument_imports(include=["sheetsolve"]):
 
     from sheetsolve.cells.book import CopiedFormulas
     from sheetsolve.errors import SheetsolveError
+    from sheetsolve.files.document import Document
     from sheetsolve.formula.copies import group
     from sheetsolve.formula.parser import parse
     from sheetsolve.formula.tokens import FormulaError
     from sheetsolve.functions.table import everything
-    from sheetsolve.jobs.document import Document
     from sheetsolve.model.choice import parse_constraints
     from sheetsolve.xlsx import scan
 

@@ -28,11 +28,11 @@ from openpyxl.utils import get_column_letter
 from openpyxl.workbook.defined_name import DefinedName
 
 import sheetsolve
+from sheetsolve.api.verify import verify
 from sheetsolve.cells.address import quoted
 from sheetsolve.cells.values import Values
-from sheetsolve.jobs.document import Document
-from sheetsolve.jobs.files import gather
-from sheetsolve.jobs.verify import verify
+from sheetsolve.files.document import Document
+from sheetsolve.files.paths import gather
 
 EXAMPLES = gather([Path(__file__).parent.parent / "workbooks"])  # but no outputs made from them
 LARGEST_FILE = 60_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from sheetsolve.engine.evaluator import SPECIAL_FORMS
 from sheetsolve.functions.declare import Elementwise
 from sheetsolve.functions.table import everything
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 PAGE = Path(__file__).with_name("functions.md")
 # How a file spells the operators @ and #.

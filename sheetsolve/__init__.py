@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sheetsolve.api.each_row import solve_each_row
+    from sheetsolve.api.many import recalc_many, solve_many
+    from sheetsolve.api.recalc import recalc
+    from sheetsolve.api.regress import regress
+    from sheetsolve.api.seek import seek
+    from sheetsolve.api.show import show
+    from sheetsolve.api.solve import solve, solve_sheets
+    from sheetsolve.api.sweep import sweep
+    from sheetsolve.api.verify import verify, verify_many
+    from sheetsolve.api.workbook import Workbook
     from sheetsolve.cells.values import ErrorValue
     from sheetsolve.errors import SheetsolveError
-    from sheetsolve.jobs.each_row import solve_each_row
-    from sheetsolve.jobs.many import recalc_many, solve_many
-    from sheetsolve.jobs.recalc import recalc
-    from sheetsolve.jobs.regress import regress
-    from sheetsolve.jobs.seek import seek
-    from sheetsolve.jobs.show import show
-    from sheetsolve.jobs.solve import solve, solve_sheets
-    from sheetsolve.jobs.sweep import sweep
-    from sheetsolve.jobs.verify import verify, verify_many
-    from sheetsolve.jobs.workbook import Workbook
     from sheetsolve.results.base import BatchResult, Failure, Status
     from sheetsolve.results.each_row import EachRowResult
     from sheetsolve.results.fit import Fit
@@ -77,19 +77,19 @@ _HOMES = {
     "Status": "results.base",
     "SweepResult": "results.sweep",
     "VerifyResult": "results.verify",
-    "Workbook": "jobs.workbook",
-    "recalc": "jobs.recalc",
-    "recalc_many": "jobs.many",
-    "regress": "jobs.regress",
-    "seek": "jobs.seek",
-    "show": "jobs.show",
-    "solve": "jobs.solve",
-    "solve_each_row": "jobs.each_row",
-    "solve_many": "jobs.many",
-    "solve_sheets": "jobs.solve",
-    "sweep": "jobs.sweep",
-    "verify": "jobs.verify",
-    "verify_many": "jobs.verify",
+    "Workbook": "api.workbook",
+    "recalc": "api.recalc",
+    "recalc_many": "api.many",
+    "regress": "api.regress",
+    "seek": "api.seek",
+    "show": "api.show",
+    "solve": "api.solve",
+    "solve_each_row": "api.each_row",
+    "solve_many": "api.many",
+    "solve_sheets": "api.solve",
+    "sweep": "api.sweep",
+    "verify": "api.verify",
+    "verify_many": "api.verify",
 }
 
 if not TYPE_CHECKING:

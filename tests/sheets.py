@@ -11,8 +11,8 @@ from openpyxl.worksheet.formula import ArrayFormula
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.store import key
 from sheetsolve.engine.calculator import Calculator
-from sheetsolve.engine.slopes import Slopes
-from sheetsolve.engine.structure import Structure
+from sheetsolve.graph.slopes import Slopes
+from sheetsolve.graph.structure import Structure
 from sheetsolve.xlsx.reader import read
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.jobs.files import is_one_file
+from sheetsolve.files.paths import is_one_file
 from sheetsolve.results.base import BatchResult, Result
 
 BATCH_OPTIONS = {"jobs", "file_time_limit", "scheduler", "table", "resume"}

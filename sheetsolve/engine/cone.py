@@ -13,7 +13,7 @@ from sheetsolve.engine.planner import Planner
 from sheetsolve.engine.recurrence import Unguessable
 from sheetsolve.engine.steps import Runnable, Session, Step
 from sheetsolve.formula.depth import room_to_recurse
-from sheetsolve.functions.tape import Tape
+from sheetsolve.graph.nodes import Tape
 
 
 @contextmanager

@@ -41,7 +41,7 @@ from sheetsolve.functions.library.references import intersected
 from sheetsolve.functions.signature import SCALARS, Kind, Parameter
 from sheetsolve.functions.site import SITE, Areas, Lambda, Operand
 from sheetsolve.functions.table import find
-from sheetsolve.functions.tape import Tape
+from sheetsolve.graph.nodes import Tape
 from sheetsolve.limits import DEEPEST_LAMBDA, MOST_LAMBDA_CALLS
 
 # What is known of each node: as an operand and as values, outside and inside an array formula.

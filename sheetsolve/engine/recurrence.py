@@ -33,7 +33,7 @@ from sheetsolve.functions.library.references import intersected
 from sheetsolve.functions.runner import as_values
 from sheetsolve.functions.signature import SCALARS
 from sheetsolve.functions.table import find
-from sheetsolve.functions.tape import Loop, Operation
+from sheetsolve.graph.nodes import Loop, Operation
 
 _WIDEST = 64
 _LONGEST_CHAIN = 500  # the iterators nest on the C stack, which is small in some threads

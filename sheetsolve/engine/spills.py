@@ -13,10 +13,10 @@ from sheetsolve.cells.values import BLANK, FIRST_ERROR, Bools, Floats, Ints, Val
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
-from sheetsolve.engine.squares import nodes_of
-from sheetsolve.engine.structure import Structure
 from sheetsolve.functions.site import one
-from sheetsolve.functions.tape import Form, Tape
+from sheetsolve.graph.nodes import Form, Tape
+from sheetsolve.graph.squares import nodes_of
+from sheetsolve.graph.structure import Structure
 
 
 class _Room:

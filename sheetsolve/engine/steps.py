@@ -16,7 +16,7 @@ from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
 from sheetsolve.functions.runner import padded
 from sheetsolve.functions.site import influence, switched
-from sheetsolve.functions.tape import Form, Tape
+from sheetsolve.graph.nodes import Form, Tape
 from sheetsolve.limits import LARGEST_AREA
 
 ALL = slice(None)

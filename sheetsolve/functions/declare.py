@@ -20,8 +20,8 @@ from sheetsolve.cells.reference import Reference, allow
 from sheetsolve.cells.values import NUM, Bools, ErrorValue, Floats, Scalar, Values
 from sheetsolve.functions.signature import SCALARS, Kind, Signature, signature
 from sheetsolve.functions.site import Operand, texts, traced
-from sheetsolve.functions.tape import Form, Partial
 from sheetsolve.functions.windows import clipped
+from sheetsolve.graph.nodes import Form, Partial
 
 Grid: TypeAlias = list[list[Scalar]]
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])

@@ -12,7 +12,7 @@ from sheetsolve.functions.coercion import as_integer, as_logical, as_number, as_
 from sheetsolve.functions.declare import Elementwise, Function
 from sheetsolve.functions.signature import SCALARS, Kind
 from sheetsolve.functions.site import Areas, Lambda, Operand, here, influence, read, switched
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _COERCIONS: dict[Kind, Callable[[Values], Values]] = {
     Kind.NUMBER: as_number,

@@ -12,7 +12,7 @@ from sheetsolve.cells.book import Book
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUM, Bools, Floats, Ints, Texts, Values
-from sheetsolve.functions.tape import Form, Partial, Tape
+from sheetsolve.graph.nodes import Form, Partial, Tape
 
 RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})
 VOLATILE = RANDOM | {"NOW", "TODAY"}

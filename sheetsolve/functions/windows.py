@@ -14,7 +14,7 @@ from sheetsolve.cells.reference import Reference, allow, compact
 from sheetsolve.cells.runs import tree_cover, union
 from sheetsolve.cells.values import EMPTY, NUM, Floats, Ints, Values, concatenate
 from sheetsolve.functions.site import Range, read, traced
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 # A range with more cells than this is cut down to its part in use.
 _LARGE = 2048

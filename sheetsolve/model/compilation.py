@@ -12,14 +12,14 @@ from sheetsolve.cells.values import NUMBER, TEXT, UNCOMPUTABLE, Bools, Floats, I
 from sheetsolve.engine import spills
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
-from sheetsolve.engine.structure import Structure
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.functions.site import RANDOM
 from sheetsolve.functions.spelling import text_number
-from sheetsolve.functions.tape import Form
-from sheetsolve.model import programme
+from sheetsolve.graph import programme
+from sheetsolve.graph.nodes import Form
+from sheetsolve.graph.structure import Structure
+from sheetsolve.model.constraint_rows import Domain, Rows
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
-from sheetsolve.model.rows import Domain, Rows
 from sheetsolve.model.sheet_functions import Layout, SheetFunctions, Trace, as_numbers
 from sheetsolve.solvers.problem import TOLERANCE, Problem, Programme, Residuals, Shape
 

@@ -12,7 +12,7 @@ from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.formula.syntax import Cells
 from sheetsolve.formula.tokens import Rectangle, scan
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.model.labels import Labels
 from sheetsolve.model.locate import side_of

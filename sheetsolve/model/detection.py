@@ -11,9 +11,9 @@ import numpy as np
 from sheetsolve.cells.values import BLANK, NUMBER, Bools, Ints, Values
 from sheetsolve.engine.blocks import Block, Program
 from sheetsolve.engine.calculator import Calculator
-from sheetsolve.engine.squares import Core, nodes_of, observations, sum_of_squares
-from sheetsolve.engine.structure import Structure
-from sheetsolve.functions.tape import Operation
+from sheetsolve.graph.nodes import Operation
+from sheetsolve.graph.squares import Core, nodes_of, observations, sum_of_squares
+from sheetsolve.graph.structure import Structure
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
 

@@ -17,12 +17,12 @@ from sheetsolve.cells.values import (
     Values,
 )
 from sheetsolve.engine.cone import Cone
-from sheetsolve.engine.constants import added_constant
-from sheetsolve.engine.slopes import Slopes, picking, unsigned_edges
-from sheetsolve.engine.squares import Core, LinearParts, Squares, nodes_of, sum_of_squares
-from sheetsolve.engine.structure import Structure
-from sheetsolve.functions.tape import Form, Loop, Tape
-from sheetsolve.model.rows import Rows, Sizes
+from sheetsolve.graph.constants import added_constant
+from sheetsolve.graph.nodes import Form, Loop, Tape
+from sheetsolve.graph.slopes import Slopes, picking, unsigned_edges
+from sheetsolve.graph.squares import Core, LinearParts, Squares, nodes_of, sum_of_squares
+from sheetsolve.graph.structure import Structure
+from sheetsolve.model.constraint_rows import Rows, Sizes
 from sheetsolve.solvers.problem import TOLERANCE, Point, Sparse, Terms
 
 # A shortfall above this is never put down to rounding.

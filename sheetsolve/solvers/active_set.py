@@ -8,9 +8,9 @@ import numpy as np
 
 from sheetsolve.solvers.duality import Balance, exact_sums
 from sheetsolve.solvers.evidence import Prices
+from sheetsolve.solvers.linear_fit import exact_sum
 from sheetsolve.solvers.problem import Floats, Programme, Sparse
 from sheetsolve.solvers.trials import Trials
-from sheetsolve.stats.linear_fit import exact_sum
 
 _MOST_CHANGES, _MOST_REFINED = 100, 4
 _REGULARISING = 1e-13  # keeps the equations solvable where limits repeat or the objective is flat

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sheetsolve.solvers.linear_fit import Factors
 from sheetsolve.solvers.problem import Floats, Lasso
-from sheetsolve.stats.linear_fit import Factors
 
 
 def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:

@@ -6,9 +6,9 @@ import numpy as np
 
 from sheetsolve.solvers import lasso
 from sheetsolve.solvers.evidence import Squares
+from sheetsolve.solvers.linear_fit import Factors, least_squares
 from sheetsolve.solvers.problem import Floats, Lasso, Outcome, Problem, Residuals, Stop
 from sheetsolve.solvers.trials import Trials
-from sheetsolve.stats.linear_fit import Factors, least_squares
 
 LINEAR = "linear least squares"
 PENALISED = "linear least squares with an L1 penalty"

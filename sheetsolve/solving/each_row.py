@@ -20,7 +20,8 @@ from sheetsolve.model.model import Model, Side
 from sheetsolve.results.base import Status
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.strategy import Method
-from sheetsolve.solving import all_rows, pipeline
+from sheetsolve.solving import pipeline
+from sheetsolve.solving import rows_together as all_rows
 from sheetsolve.solving.pipeline import Answer
 
 

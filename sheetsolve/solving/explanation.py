@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from sheetsolve.cells.values import Floats
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
+from sheetsolve.model.constraint_rows import variable_numbers
 from sheetsolve.model.description import Description
-from sheetsolve.model.rows import variable_numbers
 from sheetsolve.results.constraints import ConstraintValue, Diagnosis, Easing
 from sheetsolve.results.sensitivity import Price, Sensitivity, VariableLimits
 from sheetsolve.solvers import diagnosis, sensitivity

@@ -8,10 +8,10 @@ import numpy as np
 from sheetsolve.cells.values import Floats, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 from sheetsolve.model.compilation import Compiled, compiled
+from sheetsolve.model.constraint_rows import Rows, Sizes
 from sheetsolve.model.model import Goal, Model
-from sheetsolve.model.rows import Rows, Sizes
 from sheetsolve.model.sheet_functions import as_numbers
 from sheetsolve.results.base import Status
 from sheetsolve.solvers import strategy
@@ -142,7 +142,7 @@ def search(
         posed.linear_programme("Simplex LP")
     problem = posed.problem
     if method == "auto" and posed.form is Form.KINKED:
-        from sheetsolve.model.fit_data import as_lasso
+        from sheetsolve.fitting.observations import as_lasso
 
         problem = replace(problem, lasso=as_lasso(posed))
     if warm and problem.programme and len(problem.programme.cost) > _MOST_FROM_COLD:

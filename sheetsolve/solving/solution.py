@@ -9,13 +9,13 @@ import numpy as np
 from sheetsolve.cells.values import Floats, Ints
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.functions.tape import Form
+from sheetsolve.fitting.statistics import Statistics
+from sheetsolve.graph.nodes import Form
 from sheetsolve.model import saved
 from sheetsolve.model.compilation import Compiled, Engine, compiled
 from sheetsolve.model.description import Description, outline
 from sheetsolve.model.labels import Labels
 from sheetsolve.model.model import Model
-from sheetsolve.model.statistics import Statistics
 from sheetsolve.results.base import Status
 from sheetsolve.results.solve import SolveResult
 from sheetsolve.results.walk import WalkStep
@@ -117,7 +117,7 @@ def solve(
     labels = Labels(calculator.store)
     with compiled(calculator, model, engine) as problem:
         if statistics.log_likelihood:
-            from sheetsolve.model import likelihood
+            from sheetsolve.fitting import likelihood
 
             likelihood.check(problem)
         words = Description(problem, labels)
@@ -197,12 +197,12 @@ def _estimated(
     slack = np.minimum(point.rows - problem.limits[0], problem.limits[1] - point.rows)
     held = bool((slack <= 1e-6 * np.maximum(np.abs(point.rows), 1.0)).any())
     if wanted.log_likelihood:
-        from sheetsolve.model import likelihood
+        from sheetsolve.fitting import likelihood
 
         found = likelihood.describe(problem, x, words.cells, wanted.confidence, held, settled)
         result = replace(result, likelihood=found)
     elif problem.squares or problem.form is Form.KINKED:
-        from sheetsolve.model.fit import describe
+        from sheetsolve.fitting.fit import describe
 
         if fitted := describe(problem, x, words.cells, words.labels, held, settled, wanted, limits):
             return replace(result, fit=fitted.fit), fitted.rmse_formula

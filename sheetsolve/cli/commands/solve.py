@@ -36,7 +36,7 @@ def _many(books: list[str], **options: Any) -> BatchResult:
 
 
 def _each_row(options: dict[str, Any], progress: ProgressLine) -> Result:
-    from sheetsolve.jobs.each_row import RepeatOptions, solve_each_row
+    from sheetsolve.api.each_row import RepeatOptions, solve_each_row
 
     known = {"books", "last_row", *shared.BATCH_OPTIONS, *RepeatOptions.__annotations__}
     for name in sorted(options.keys() - known):

@@ -52,6 +52,6 @@ def add_options(command: argparse.ArgumentParser) -> None:
 
 
 def run(options: dict[str, Any], progress: ProgressLine) -> Result:
-    from sheetsolve.jobs.verify import verify, verify_many
+    from sheetsolve.api.verify import verify, verify_many
 
     return shared.one_or_many(options, verify, verify_many, progress)

@@ -14,7 +14,7 @@ from sheetsolve.functions.library.elementary import ln
 from sheetsolve.functions.library.operators import add, divide, multiply, power, subtract
 from sheetsolve.functions.library.rates import break_even
 from sheetsolve.functions.site import restricted, switched
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 # Below this, a slope's closed form cancels and its series is the more accurate.
 _TINY = 1e-5

@@ -7,8 +7,8 @@ from sheetsolve.cells.reference import Reference, compact
 from sheetsolve.cells.values import NUMBER, VALUE, Bools, Ints, Values
 from sheetsolve.functions.library.totals import Source
 from sheetsolve.functions.site import Range, influence, read, switched
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import clipped, largest
+from sheetsolve.graph.nodes import Form
 
 
 def agreed(choice: Ints) -> int:

@@ -22,7 +22,7 @@ from sheetsolve.functions.library.calendars import (
     years_between,
 )
 from sheetsolve.functions.library.checks import require, require_dates
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _TWO_DATES, _FREQUENCY = "integer integer", "integer integer=0"
 

@@ -12,7 +12,7 @@ from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.values import ErrorValue
 from sheetsolve.functions.declare import Failure, each
 from sheetsolve.functions.library.checks import flattened
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from sheetsolve.functions.library.operators import add, divide, multiply, power,
 from sheetsolve.functions.library.rates import break_even
 from sheetsolve.functions.library.totals import Source, sample
 from sheetsolve.functions.site import Range, influence, switched
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import clipped, total
+from sheetsolve.graph.nodes import Form
 
 
 def _periodic(first: int, *sources: Source) -> tuple[Values, Values, Values]:

@@ -13,8 +13,8 @@ from sheetsolve.functions.library.arguments import first_error, flat
 from sheetsolve.functions.library.operators import add, multiply, power
 from sheetsolve.functions.library.totals import Source, items, side_by_side
 from sheetsolve.functions.site import Range
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import clipped, total
+from sheetsolve.graph.nodes import Form
 
 _EXACT = 2.0**53
 _TWO = "number number"

@@ -25,7 +25,7 @@ from sheetsolve.functions.library.calendars import (
 from sheetsolve.functions.library.checks import require
 from sheetsolve.functions.site import here
 from sheetsolve.functions.spelling import text_moment
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _SECONDS_A_DAY = 86_400
 Kernel = Callable[..., Floats]

@@ -11,7 +11,7 @@ from sheetsolve.functions.declare import Elementwise, elementwise, function
 from sheetsolve.functions.library.laws import Kernel, declare_flagged
 from sheetsolve.functions.library.operators import add, subtract
 from sheetsolve.functions.library.special import special
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _MOST_TERMS = 1_000_000
 

@@ -29,8 +29,8 @@ from sheetsolve.functions.library.totals import Source, sum_
 from sheetsolve.functions.ordering import TYPE_ORDER, identities, ranks
 from sheetsolve.functions.runner import steered
 from sheetsolve.functions.site import Lazy, Operand, Range, influence, read, switched
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import clipped, size
+from sheetsolve.graph.nodes import Form
 
 _NOT_AVAILABLE = Values.error(NA)
 

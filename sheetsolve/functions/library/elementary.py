@@ -7,7 +7,7 @@ import numpy as np
 
 from sheetsolve.cells.values import DIV0, NUM, Floats, Values
 from sheetsolve.functions.declare import Elementwise, elementwise, function
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 # Past this Excel gives #NUM! rather than a sine with no correct digit.
 _WIDEST_ANGLE = 2.0**27

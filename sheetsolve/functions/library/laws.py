@@ -8,7 +8,7 @@ import numpy as np
 from sheetsolve.cells.values import Bools, Floats
 from sheetsolve.functions.declare import Elementwise, elementwise
 from sheetsolve.functions.library.special import differenced
-from sheetsolve.functions.tape import Form, Partial
+from sheetsolve.graph.nodes import Form, Partial
 
 Kernel = Callable[..., Floats]
 

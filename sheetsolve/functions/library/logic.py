@@ -26,8 +26,8 @@ from sheetsolve.functions.library.totals import Source, items
 from sheetsolve.functions.ordering import compared
 from sheetsolve.functions.runner import aligned, as_values, steered
 from sheetsolve.functions.site import Lazy, Operand, Range, read, switched, texts
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import total
+from sheetsolve.graph.nodes import Form
 
 TRUE, FALSE = Values.single(1.0, LOGICAL), Values.single(0.0, LOGICAL)
 

@@ -17,7 +17,7 @@ from sheetsolve.functions.library.checks import flattened, require, require_date
 from sheetsolve.functions.library.numerals import DIGITS
 from sheetsolve.functions.library.write_downs import MOST_PERIODS
 from sheetsolve.functions.spelling import number_text
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _RADIX = {"BIN": 2, "OCT": 8, "HEX": 16}
 _REAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"

@@ -8,8 +8,8 @@ from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed, first_error, flat, only_numbers, unless
 from sheetsolve.functions.library.operators import multiply
 from sheetsolve.functions.site import Range, influence, one, read, switched, traced
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import total
+from sheetsolve.graph.nodes import Form
 from sheetsolve.limits import LARGEST_ARRAY
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from sheetsolve.cells.values import Bools, Floats, Ints
 from sheetsolve.functions.declare import each, elementwise
 from sheetsolve.functions.library.checks import require
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 DIGITS = string.digits + string.ascii_uppercase
 

@@ -11,7 +11,7 @@ from sheetsolve.cells.values import DIV0, NUM, ErrorValue, Floats, Values
 from sheetsolve.functions.declare import each, elementwise, function
 from sheetsolve.functions.ordering import compared
 from sheetsolve.functions.site import one
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 LONGEST_TEXT = 32_767
 # A formula's last + or - gives exactly 0 when all but the last three bits of a number cancel.

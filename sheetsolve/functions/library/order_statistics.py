@@ -12,8 +12,8 @@ from sheetsolve.functions.library.operators import add, divide, multiply, subtra
 from sheetsolve.functions.library.rounding import snapped
 from sheetsolve.functions.library.totals import Source, sample
 from sheetsolve.functions.site import influence, switched
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import Windows, total
+from sheetsolve.graph.nodes import Form
 
 
 class Sorted:

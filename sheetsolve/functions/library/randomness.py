@@ -8,7 +8,7 @@ from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed
 from sheetsolve.functions.library.operators import add, multiply, subtract
 from sheetsolve.functions.site import here, switched
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 
 def _uniform(height: int, width: int) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sheetsolve.cells.values import NUM, Floats, Values
 from sheetsolve.functions.site import traced
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _NEWTON_STEPS = 50
 _HALVINGS = 64

@@ -11,8 +11,8 @@ from sheetsolve.cells.values import NA, NULL, REF, VALUE, ErrorValue, Ints, Valu
 from sheetsolve.functions.declare import each, function
 from sheetsolve.functions.runner import steered
 from sheetsolve.functions.site import Areas, Operand, Range, here, influence, read, switched, texts
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import size
+from sheetsolve.graph.nodes import Form
 
 _R1C1 = re.compile(r"(?:(R)(?:(\d{1,7})|\[(-?\d{1,7})\])?)?(?:(C)(?:(\d{1,5})|\[(-?\d{1,5})\])?)?")
 

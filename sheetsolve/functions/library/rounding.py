@@ -10,7 +10,7 @@ from sheetsolve.cells.values import DIV0, LOGICAL, NUM, VALUE, Floats, Values
 from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import elementwise, function
 from sheetsolve.functions.site import one
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 # Read from text, as NumPy's powers need not be correctly rounded.
 _TENS = np.array([float(f"1e{power}") for power in range(309)])

@@ -5,7 +5,7 @@ import numpy as np
 from sheetsolve.cells.values import ErrorValue, Floats
 from sheetsolve.functions.declare import Grid, each
 from sheetsolve.functions.library.checks import flattened, require
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _DIV0 = ErrorValue.DIV0
 

@@ -9,7 +9,7 @@ import numpy as np
 from sheetsolve.cells.values import NUM, Floats, Values
 from sheetsolve.functions.declare import elementwise, function
 from sheetsolve.functions.library.operators import subtract
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 
 class _Special:

@@ -15,7 +15,7 @@ from sheetsolve.functions.runner import as_values, call
 from sheetsolve.functions.signature import Kind
 from sheetsolve.functions.site import Areas, Operand, here, influence, switched
 from sheetsolve.functions.table import find
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _NESTED = frozenset({"SUBTOTAL", "AGGREGATE"})
 _TOTALS = ("AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "PRODUCT", "STDEV", "STDEVP", "SUM", "VAR")

@@ -9,7 +9,7 @@ from sheetsolve.functions.declare import each, function
 from sheetsolve.functions.library.checks import require
 from sheetsolve.functions.library.operators import LONGEST_TEXT
 from sheetsolve.functions.spelling import number_text, text_number
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 _VALUE = ErrorValue.VALUE
 _WINDOWS_1252 = "".join(

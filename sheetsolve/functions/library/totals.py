@@ -28,7 +28,6 @@ from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.operators import add, divide, multiply, subtract
 from sheetsolve.functions.site import Areas, Range, influence, switched
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import (
     Reduction,
     Windows,
@@ -40,6 +39,7 @@ from sheetsolve.functions.windows import (
     strips,
     total,
 )
+from sheetsolve.graph.nodes import Form
 
 Source = Range | Areas
 

@@ -22,8 +22,8 @@ from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.calendars import DAY_ZERO, floored, is_date, shift
 from sheetsolve.functions.ordering import identities
 from sheetsolve.functions.site import Range, texts
-from sheetsolve.functions.tape import Form
 from sheetsolve.functions.windows import clipped
+from sheetsolve.graph.nodes import Form
 
 Counter = Callable[[Ints, Ints, "np.busdaycalendar | None"], Values]
 

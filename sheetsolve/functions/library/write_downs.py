@@ -11,7 +11,7 @@ from sheetsolve.functions.library.calendars import (
     year_length,
 )
 from sheetsolve.functions.library.checks import require
-from sheetsolve.functions.tape import Form
+from sheetsolve.graph.nodes import Form
 
 MOST_PERIODS = 100_000
 

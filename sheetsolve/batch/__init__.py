@@ -1,0 +1,1 @@
+"""Running many jobs: pools, clusters, and the journal of what is done."""

@@ -1,0 +1,1 @@
+"""Documents, where they are written, other formats, and tables of data."""

@@ -1,0 +1,169 @@
+"""The data behind a sum of squares: what was observed, what was fitted, and in which cells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sheetsolve.cells.values import BLANK, NUMBER, Floats, Ints
+from sheetsolve.graph.nodes import Form
+from sheetsolve.graph.squares import Squares, nodes_of, observations, sum_of_squares
+from sheetsolve.model.compilation import Compiled
+from sheetsolve.model.sheet_functions import Trace
+from sheetsolve.solvers.problem import Lasso
+
+_MOST_IN_LASSO = 1000
+
+
+@dataclass(frozen=True)
+class FitRows:
+    """One entry for each row of data, in the sheet's order."""
+
+    squares: Squares
+    positions: Ints  # among the squares, which may also hold a penalty
+    signs: Floats  # 1 where the sheet has observed - fitted, and -1 for the reverse
+    observed: Floats
+    residuals: Floats
+    weights: Floats
+    weighted: bool
+    penalised: bool
+
+    @property
+    def fitted(self) -> Floats:
+        return self.observed - self.residuals
+
+
+def _beside_absolutes(compiled: Compiled, trace: Trace) -> Squares | None:
+    """The squares of an objective that adds an L1 penalty to them."""
+    if compiled.form is not Form.KINKED or not compiled.layout.sign:
+        return None
+    core = compiled.functions.core_of(trace)
+    rest = [b for b in core.bends if b.operation.name != "ABS" or (b.weights < 0).any()]
+    return sum_of_squares(replace(core, bends=rest)) if len(rest) < len(core.bends) else None
+
+
+def as_lasso(compiled: Compiled) -> Lasso | None:
+    """The model, if it is a linear sum of squares plus multiples of the variables' sizes."""
+    domain, count = compiled.domain, len(compiled.start)
+    limited = np.isfinite([domain.lower, domain.upper]).any() or compiled.layout.general.size
+    if compiled.form is not Form.KINKED or compiled.squares or compiled.functions.other:
+        return None
+    if limited or domain.integer.any() or count > _MOST_IN_LASSO:
+        return None
+    trace = compiled.at_zero
+    squares = _beside_absolutes(compiled, trace)
+    if squares is None or trace.structure.form(squares.residuals) > Form.LINEAR:
+        return None
+    core = compiled.functions.core_of(trace)
+    (bases, factors), penalties = core.parts.unscaled(), np.zeros(count)
+    for bend in (bend for bend in core.bends if bend.operation.name == "ABS"):
+        nodes = nodes_of(bend.argument(0))
+        if not ((bases[nodes] >= 1) & (bases[nodes] <= count)).all():
+            return None
+        np.add.at(penalties, bases[nodes] - 1, bend.weights * np.abs(factors[nodes]))
+    roots = np.sqrt(squares.weights)
+    design = roots[:, None] * trace.slopes.jacobian(squares.residuals)
+    target = design @ trace.tape.point - roots * trace.numbers[squares.residuals]
+    return Lasso(design, target, penalties / squares.factor)
+
+
+def _sheet_order(compiled: Compiled, trace: Trace, nodes: Ints) -> Ints:
+    """Rows whose formulas differ are calculated apart, but Durbin-Watson needs them in order."""
+    operations = sorted(trace.tape.operations(), key=lambda operation: operation.first)
+    owners: Ints = (
+        np.searchsorted([operation.first for operation in operations], nodes, "right") - 1
+    )
+    if np.ptp(owners) == 0:
+        return np.arange(len(nodes))
+    slots = np.zeros(trace.tape.size, np.int64)
+    for own in map(operations.__getitem__, set(owners.tolist())):
+        size = own.stop - own.first
+        slots[own.first : own.stop] = own.slots.ravel()[np.arange(size) * own.slots.size // size]
+    return np.argsort(compiled.calculator.store.keys[slots[nodes]], kind="stable")
+
+
+def fit_rows(compiled: Compiled, x: Floats) -> FitRows | None:
+    """None if the objective is not a sum of squared differences from data."""
+    trace = compiled.functions.trace(x)
+    pure = compiled.squares and compiled.functions.squares(trace)
+    if (squares := pure or _beside_absolutes(compiled, trace)) is None:
+        return None
+    constants, signs = observations(trace.structure)
+    positions = np.flatnonzero(signs[squares.residuals])
+    if len(positions) < min(len(x) + 1, 10):
+        return None
+    positions = positions[_sheet_order(compiled, trace, squares.residuals[positions])]
+    nodes, weights = squares.residuals[positions], squares.weights[positions]
+    if np.ptp(constants[nodes]) == 0:
+        return None
+    weighted = bool(np.ptp(weights) > 0)
+    penalised = not pure or len(positions) < len(squares.residuals)
+    if penalised:  # the factor that was taken out may be the penalty's
+        weights = weights * squares.factor
+    return FitRows(
+        squares,
+        positions,
+        signs[nodes],
+        observed=constants[nodes],
+        residuals=trace.numbers[nodes] * signs[nodes],
+        weights=weights if weighted else np.ones(len(nodes)),
+        weighted=weighted,
+        penalised=penalised,
+    )
+
+
+def fitted_slopes(compiled: Compiled, rows: FitRows, x: Floats) -> Floats:
+    """The Jacobian of the fitted values."""
+    if compiled.squares is None:
+        slopes = compiled.functions.trace(x).slopes.jacobian(rows.squares.residuals[rows.positions])
+        return np.asfortranarray(slopes * -rows.signs[:, None])
+    scales = -rows.signs / np.sqrt(rows.squares.weights[rows.positions])
+    slopes = compiled.functions.residual_jacobian(x).T.take(rows.positions, axis=1)
+    return (slopes * scales).T
+
+
+@dataclass(frozen=True)
+class FitCells:
+    """Slots, one for each row, where the sheet has such a column."""
+
+    observed: Ints | None
+    fitted: Ints | None
+    predictors: list[Ints]
+
+
+def _columns(compiled: Compiled, count: int) -> Iterator[Ints]:
+    """The runs of cells, one for each row, that the model's formulas read."""
+    for step in compiled.cone.steps:
+        for reference in step.block.reaches:
+            own = reference[np.arange(len(step.block))[step.cells]]
+            size = own.height * own.width
+            if own.count == count and np.ndim(size) == 0 and size <= 64:
+                yield from own.slots.reshape(count, -1).T
+            elif own.count == 1 and size == count:
+                yield own.slots.ravel()
+
+
+def _gives_weights(values: Floats, weights: Floats) -> bool:
+    """A column may hold the weights, or the variances or deviations that give them."""
+    forms = [values, 1 / values, values**-2.0] if values.all() else []
+    return any(np.allclose(form / form[0], weights / weights[0]) for form in forms)
+
+
+def fit_cells(compiled: Compiled, rows: FitRows) -> FitCells:
+    """The workbook must hold the solution."""
+    store, estimates = compiled.calculator.store, rows.fitted
+    observed = fitted = None
+    predictors = {}
+    for slots in _columns(compiled, len(estimates)):
+        values = store.numbers[slots]
+        if slots[-1] in compiled.cone.affected:
+            fitted = slots if np.allclose(values, estimates, rtol=1e-9) else fitted
+        elif np.array_equal(values, rows.observed):
+            observed = slots if observed is None else observed
+        elif (
+            np.isin(store.tags[slots], (NUMBER, BLANK)).all()
+            and np.ptp(values) > 0
+            and not (rows.weighted and _gives_weights(values, rows.weights))
+        ):
+            predictors[int(slots[0])] = slots
+    return FitCells(observed, fitted, list(predictors.values()))

@@ -1,0 +1,1 @@
+"""The expression graph of a model, and the passes that read it."""
