@@ -79,8 +79,8 @@ def race(job, book, out, runs):
     for peer in ["formualizer"] if job == "solve" else ["formualizer", "ironcalc"]:
         commands[peer] = [*PEERS, peer, job, book, out]
     if job == "recalc":
-        program = Path(sys.executable).with_name("formualizer")
-        commands["formualizer recalc"] = [program, "recalc", book, "-o", out]
+        formulas = Path(sys.executable).with_name("formualizer")
+        commands["formualizer recalc"] = [formulas, "recalc", book, "-o", out]
     times, printed = {name: [] for name in commands}, {}
     for _ in range(runs):
         for name, command in commands.items():

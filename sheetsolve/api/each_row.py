@@ -12,7 +12,7 @@ from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import SOLVED, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming
 from sheetsolve.files.saving import save
 from sheetsolve.files.tables import table_path, write_table
 from sheetsolve.model.choice import choose
@@ -51,7 +51,7 @@ def method_and_limits(options: RepeatOptions) -> tuple[Method, Limits]:
 
 def output_path(document: Document, options: RepeatOptions) -> Target | None:
     where = options.get("output"), options.get("out_dir"), options.get("in_place", False)
-    return destination(document.path, SOLVED, *where) if options.get("write", True) else None
+    return destination(document.path, SOLVED_TAG, *where) if options.get("write", True) else None
 
 
 def _solution(store: Store, row: int, model: Model, found: Answer) -> RowSolution:

@@ -51,8 +51,7 @@ def _quietly() -> Iterator[None]:
 def _load(document: Document) -> Any:
     import formulas
 
-    program = document.calculator.program
-    roots = [block.root for block in program.blocks]
+    roots = [block.root for block in document.calculator.formulas.blocks]
     if any(isinstance(node, Unreadable) for root in roots for node in walk(root)):
         raise SheetsolveError(
             f"the formulas package would follow its links to other files. {_INSTEAD}"
@@ -86,11 +85,11 @@ def _scalar(item: Any) -> Scalar:
 
 def _values(document: Document, solution: Any, slots: Ints) -> Values:
     """A cell that the package left out, or whose function it lacks, is uncomputable."""
-    program, items = document.calculator.program, []
+    formulas, items = document.calculator.formulas, []
     for slot, name in zip(slots.tolist(), _names(document, slots)):
-        block, place = program.block_at(slot), (0, 0)
+        block, place = formulas.block_at(slot), (0, 0)
         if block and block.outputs[0].size > 1:
-            area = block.outputs[program.positions[slot]]
+            area = block.outputs[formulas.positions[slot]]
             first, last = _names(document, area.ravel()[[0, -1]])
             name, place = f"{first}:{last.rpartition('!')[2]}", tuple(np.argwhere(area == slot)[0])
         items.append(_scalar(solution[name].value[place]) if name in solution else ErrorValue.NAME)
@@ -104,7 +103,7 @@ def opinion(document: Document) -> tuple[Ints, Values]:
     model = _load(document)
     with _quietly():
         solution = model.calculate()
-    slots = calculator.store.reading_order(np.flatnonzero(calculator.program.owners >= 0))
+    slots = calculator.store.reading_order(np.flatnonzero(calculator.formulas.owners >= 0))
     return slots, _values(document, solution, slots)
 
 
@@ -129,7 +128,7 @@ def recalculate(document: Document) -> list[str]:
 
 def evaluator(document: Document, variables: Ints, outputs: Ints) -> Callable[[Floats], Floats]:
     calculator, store = document.calculator, document.calculator.store
-    calculated = np.unique(outputs[calculator.program.owners[outputs] >= 0])
+    calculated = np.unique(outputs[calculator.formulas.owners[outputs] >= 0])
     if store.is_aside(calculated).any():
         raise SheetsolveError(
             f"the formulas package cannot take a formula as a constraint's side. {_INSTEAD}"

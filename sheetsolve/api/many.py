@@ -9,18 +9,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sheetsolve.batch import pool as batch
+from sheetsolve.batch import pool
 from sheetsolve.batch.journal import Journal
 from sheetsolve.batch.parcels import Delivery, Parcel
 from sheetsolve.batch.spool import Spool
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.files.paths import RECALCULATED, SOLVED, PathLike, gather, outputs_in
+from sheetsolve.files.paths import RECALCULATED_TAG, SOLVED_TAG, PathLike, gather, outputs_in
 from sheetsolve.files.tables import table_path, write_table
 from sheetsolve.results.base import BatchResult, Failure, Result, Status
 
 FILE_SECONDS = 600.0
 # For each module of commands, the word in the default name of its output.
-_WORDS = {"solve": SOLVED, "each_row": SOLVED, "recalc": RECALCULATED, "verify": None}
+_WORDS = {"solve": SOLVED_TAG, "each_row": SOLVED_TAG, "recalc": RECALCULATED_TAG, "verify": None}
 
 # Called with how many files are done, and how many there are.
 OnFile = Callable[[int, int], None]
@@ -61,18 +61,18 @@ def _results(
         # Only this process can write to our disk from a cluster, or to a file object at all.
         if scheduler is None and not _to_file_object(options):
             return partial(job, path, options)
-        parcel = batch.attempt(partial(Parcel, path, options, _WORDS[command.partition(":")[0]]))
+        parcel = pool.attempt(partial(Parcel, path, options, _WORDS[command.partition(":")[0]]))
         if isinstance(parcel, Failure):
             return partial(replace, parcel)
         parcels[position] = parcel
         return parcel.job(job)
 
     work = map(prepared, range(len(tasks)))
-    with closing(batch.run(work, jobs, seconds, scheduler)) as finished:
+    with closing(pool.run(work, jobs, seconds, scheduler)) as finished:
         for position, made in finished:
             parcel = parcels.pop(position, None)
             if parcel and isinstance(made, Delivery):
-                made = batch.attempt(partial(parcel.receive, made))
+                made = pool.attempt(partial(parcel.receive, made))
             if isinstance(made, Failure):
                 made = replace(made, file=tasks[position][0])
             yield position, made
@@ -96,7 +96,7 @@ def on_files(
     tasks = _tasks(paths, options)
     table = table_path(table, [*paths, *(own.get("output") for _, own in tasks)])
     if seconds is None:
-        seconds = min(FILE_SECONDS + options.get("time_limit", 0), batch.MOST_SECONDS)
+        seconds = min(FILE_SECONDS + options.get("time_limit", 0), pool.MOST_SECONDS)
     journal, files, waiting = Journal(command), Spool(len(paths)), []
     journaled = not _to_file_object(options)  # which could not be checked again later
     for position, task in enumerate(tasks):

@@ -8,7 +8,7 @@ import numpy as np
 from sheetsolve.cells.values import FIRST_ERROR, UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import RECALCULATED, OutputLike, PathLike, destination, naming
+from sheetsolve.files.paths import RECALCULATED_TAG, OutputLike, PathLike, destination, naming
 from sheetsolve.files.saving import save
 from sheetsolve.results.base import Status
 from sheetsolve.results.recalc import RecalcResult
@@ -48,7 +48,9 @@ def recalc(
     document = Document(book, sheet, usable_seed(seed))
     with naming(document.path):
         target = (
-            destination(document.path, RECALCULATED, output, out_dir, in_place) if write else None
+            destination(document.path, RECALCULATED_TAG, output, out_dir, in_place)
+            if write
+            else None
         )
         document.set(set or {})
         calculator, notices = document.calculator, []
@@ -58,7 +60,7 @@ def recalc(
 
             notices = formulas_engine.recalculate(document)
         written = save(document, document.patch(), target) if target else None
-    slots = np.flatnonzero(calculator.program.owners >= 0)
+    slots = np.flatnonzero(calculator.formulas.owners >= 0)
     tags = calculator.store.tags[slots]
     uncomputed, gaps = document.uncomputed()
     return RecalcResult(

@@ -12,7 +12,7 @@ from sheetsolve.cells.address import LAST_ROW
 from sheetsolve.cells.values import Ints
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data import Data, DataLike, read_data
-from sheetsolve.files.paths import SOLVED, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming
 from sheetsolve.files.writing import is_same_file
 from sheetsolve.fitting.designs import inputs
 from sheetsolve.fitting.designs.design import Design, Field
@@ -204,7 +204,7 @@ def _target(rows: Sequence[_Rows], options: RegressOptions) -> Target | None:
     if output is None and source is None:
         raise SheetsolveError("the data came from no file. Give `output`, or `write=False`.")
     beside = Path(source).with_suffix(".xlsx") if source else None
-    target = destination(beside, SOLVED, output, options.get("out_dir"), False)
+    target = destination(beside, SOLVED_TAG, output, options.get("out_dir"), False)
     for file in (Path(own.data.file) for own in rows if own.data.file):
         if is_same_file(target, file):
             raise SheetsolveError(f"{file.name} holds the data, which would be lost. Name another.")

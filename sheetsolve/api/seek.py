@@ -11,7 +11,7 @@ from sheetsolve.cells.values import NUMBER, UNCOMPUTABLE, Ints, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import SOLVED, OutputLike, PathLike, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, destination, naming
 from sheetsolve.files.saving import save
 from sheetsolve.files.tables import table_path, write_table
 from sheetsolve.model.choice import Request, checked, home_sheet
@@ -119,7 +119,9 @@ def seek(
     with naming(document.path):
         if not time_limit > 0:
             raise SheetsolveError("the time limit must be more than 0 seconds.")
-        target = destination(document.path, SOLVED, output, out_dir, in_place) if write else None
+        target = (
+            destination(document.path, SOLVED_TAG, output, out_dir, in_place) if write else None
+        )
         table = table_path(table, [document.path, target])
         notices = document.stale_notices()
         home = home_sheet(calculator, Request(sheet, objective=cell))

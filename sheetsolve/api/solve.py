@@ -13,7 +13,7 @@ import numpy as np
 from sheetsolve.api.recalc import EngineName, check_choice, usable_seed
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import SOLVED, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming
 from sheetsolve.files.saving import save
 from sheetsolve.fitting import rmse
 from sheetsolve.fitting.statistics import Statistics
@@ -22,8 +22,7 @@ from sheetsolve.model.choice import Request, choose, home_sheet
 from sheetsolve.model.compilation import Engine
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.reports import sheets
-from sheetsolve.results.base import SOLVED as FOUND
-from sheetsolve.results.base import Failure, Status
+from sheetsolve.results.base import SOLVED, Failure, Status
 from sheetsolve.results.solve import SheetResults, SolveResult
 from sheetsolve.solvers.problem import Limits, Progress
 from sheetsolve.solving import solution
@@ -181,7 +180,9 @@ class Run:
         with naming(document.path):
             where = options.get("output"), options.get("out_dir"), options.get("in_place", False)
             target = (
-                destination(document.path, SOLVED, *where) if options.get("write", True) else None
+                destination(document.path, SOLVED_TAG, *where)
+                if options.get("write", True)
+                else None
             )
             notices = document.stale_notices()
             apply_settings(document, wanted, options.get("set"))
@@ -219,7 +220,7 @@ class Run:
                 self.statistics,
             )
         result = found.result
-        if result.status not in FOUND:
+        if result.status not in SOLVED:
             return found
         cell = None
         notices: list[str] = []
@@ -252,7 +253,7 @@ class Run:
         pages = [sheets.report_sheets(result, self.reports) for result in results]
         if more:
             pages[-1] += more
-        if self.target is None or not (any(pages) or any(r.status in FOUND for r in results)):
+        if self.target is None or not (any(pages) or any(r.status in SOLVED for r in results)):
             return results
         patch = document.patch()
         for sheet, names in self.names.items():
@@ -312,7 +313,7 @@ def solve_sheets(book: BookLike, **options: Unpack[SolveOptions]) -> SheetResult
 def _still_true(document: Document, found: solution.Solution) -> SolveResult:
     """Solving a later sheet may have moved cells that an earlier model reads."""
     now, result = document.calculator.store.numbers[found.watched], found.result
-    if result.status not in FOUND or np.allclose(now, found.values, rtol=1e-12, atol=0):
+    if result.status not in SOLVED or np.allclose(now, found.values, rtol=1e-12, atol=0):
         return result
     message = "It was solved, but solving a later sheet then changed its cells. Solve it again."
     return replace(result, status=Status.NO_SOLUTION, excel_code=5, message=message, objective=None)

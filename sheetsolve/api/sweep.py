@@ -177,11 +177,11 @@ def _points(
     if jobs in (None, 1) and scheduler is None:
         yield from ((i, point) for i, run in enumerate(runs) for point in sweeper.points(run))
         return
-    from sheetsolve.batch import pool as batch
+    from sheetsolve.batch import pool
 
     plan = pickle.dumps(sweeper.plan)
     work = (partial(_on_worker, content, plan, run) for run in runs)
-    with closing(batch.run(work, jobs, None, scheduler)) as finished:
+    with closing(pool.run(work, jobs, None, scheduler)) as finished:
         for i, made in finished:
             if not isinstance(made, Failure):
                 yield from ((i, point) for point in made)

@@ -147,7 +147,7 @@ def verify(
         tuple(audit.unchecked),
         audit.passed,
         tuple(audit.confirmed),
-        formulas=len(audit.formulas),
+        formulas=len(audit.formula_cells),
         fail_on=None if fail_on == "never" else Severity(fail_on),
         file=document.path,
     )

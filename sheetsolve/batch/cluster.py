@@ -13,7 +13,7 @@ WORKER_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Place:
+class Workers:
     """Where jobs run."""
 
     executor: Executor
@@ -22,7 +22,7 @@ class Place:
 
 
 @contextmanager
-def connected(address: str, jobs: int | None) -> Iterator[Place]:
+def connected(address: str, jobs: int | None) -> Iterator[Workers]:
     if not address.strip():  # Dask would start a cluster of its own, or look one up
         raise SheetsolveError("--scheduler needs an address, as tcp://HOST:8786.")
     try:
@@ -55,4 +55,4 @@ def connected(address: str, jobs: int | None) -> Iterator[Place]:
             ) from None
         # The margin keeps busy any workers that join later.
         width = jobs or sum(client.nthreads().values()) + 4
-        yield Place(client.get_executor(pure=False), width, check)
+        yield Workers(client.get_executor(pure=False), width, check)

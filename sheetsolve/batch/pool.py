@@ -16,7 +16,7 @@ from itertools import islice
 from types import ModuleType
 from typing import Any, TypeVar
 
-from sheetsolve.batch.cluster import Place, connected
+from sheetsolve.batch.cluster import Workers, connected
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.keeper import Keeper
 from sheetsolve.results.base import Failure
@@ -110,14 +110,14 @@ def _isolated(job: Callable[[], Any], seconds: float | None) -> Any:
 
 
 @contextmanager
-def _local(count: int) -> Iterator[Place]:
+def _local(count: int) -> Iterator[Workers]:
     workers = [_Worker() for _ in range(count)]
     spare = list(workers)
     with ThreadPoolExecutor(
         count, initializer=lambda: setattr(_thread, "worker", spare.pop())
     ) as pool:
         try:
-            yield Place(pool, count)
+            yield Workers(pool, count)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
             for worker in workers:
@@ -135,7 +135,7 @@ def _outcome(future: Future[Any]) -> Any:
 
 
 def _finished(
-    place: Place, waiting: Iterator[tuple[int, Any]], seconds: float | None
+    place: Workers, waiting: Iterator[tuple[int, Any]], seconds: float | None
 ) -> Iterator[tuple[int, Any]]:
     running: dict[Future[Any], tuple[int, Any, bool]] = {}
 

@@ -121,7 +121,7 @@ def _area_blocks(store: Store, arrays: Arrays) -> list[Block]:
     return blocks
 
 
-class Program:
+class Formulas:
     """The blocks, and for each slot the block that calculates it."""
 
     def __init__(self, store: Store, by_shape: bool) -> None:

@@ -14,7 +14,7 @@ from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import BLANK, EMPTY, FIRST_ERROR, PENDING, Ints, Values, flushed
 from sheetsolve.engine import data_tables
-from sheetsolve.engine.blocks import Block, Program, typed_block
+from sheetsolve.engine.blocks import Block, Formulas, typed_block
 from sheetsolve.engine.cone import Cone, affected, calculating
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
@@ -38,9 +38,9 @@ class Calculator:
     def __init__(self, book: Book, seed: int = 0, by_shape: bool = True) -> None:
         self.book = book
         self.store = Store(book)
-        self.program = Program(self.store, by_shape)
-        self.gaps = Gaps(self.program)
-        self.session = Session(self.program, self.gaps, self._fill_table, seed)
+        self.formulas = Formulas(self.store, by_shape)
+        self.gaps = Gaps(self.formulas)
+        self.session = Session(self.formulas, self.gaps, self._fill_table, seed)
         self._changed: set[int] = set()
         self._cone_for = lru_cache(8)(self._cone)
         self._linked = True
@@ -53,7 +53,7 @@ class Calculator:
         return Cone(self.session, np.array(list(inputs)))
 
     def _forget_values(self) -> None:
-        self.store.tags[self.program.owners >= 0] = PENDING
+        self.store.tags[self.formulas.owners >= 0] = PENDING
         self.gaps.reasons.clear()
         self._fresh = True
 
@@ -65,20 +65,20 @@ class Calculator:
         """The slots of some cells, which need not have had any."""
         size = len(self.store)
         slots = self.store.occupy(keys)
-        self.program.make_room()
+        self.formulas.make_room()
         self._linked &= len(self.store) == size
         return slots
 
     def _link(self) -> None:
         if not self._linked:
-            self.program.link()
+            self.formulas.link()
             self._cone_for.cache_clear()
             self._linked = True
 
     def set(self, slots: Ints, values: Values) -> None:
         """Change cells that hold no formula. The work is done by the next `calculate`."""
         filling = ((self.store.tags[slots] == BLANK) != (values.kinds == BLANK)).any()
-        if filling and any(block.spills for block in self.program.blocks):
+        if filling and any(block.spills for block in self.formulas.blocks):
             self._restart()  # it may block a spill, or free one
         self.store.write(slots, Values(flushed(values.numbers), values.tags))
         self.gaps.edited = True
@@ -90,14 +90,14 @@ class Calculator:
         self.enter_block(typed_block(text, sheet, row, column, np.full((1, 1, 1), slot), False))
 
     def enter_block(self, block: Block) -> None:
-        self.program.enter(block)
+        self.formulas.enter(block)
         self._linked = False
         self._restart()
 
     def aside(self, content: Values | str, sheet: int, shape: tuple[int, ...] = (1, 1)) -> Ints:
         """Cells off the sheet, for a constant or for an array formula as if typed in A1."""
         slots = self.store.set_aside(sheet, math.prod(shape))
-        self.program.make_room()
+        self.formulas.make_room()
         if isinstance(content, str):
             self.enter_block(typed_block(content, sheet, 1, 1, slots.reshape(1, *shape), True))
         else:
@@ -110,7 +110,7 @@ class Calculator:
         block = Block(sheet, None, root, corner, corner, np.zeros((1, 1, 1), np.int64), True)
         if any(isinstance(node, Call | Name) for node in walk(root)):
             self.calculate()
-        with calculating(), Evaluator(self.program, block, ALL) as evaluator:
+        with calculating(), Evaluator(self.formulas, block, ALL) as evaluator:
             try:
                 found = evaluator.operand(root, evaluator.top, True)
             except (Gap, RecursionError) as gap:
@@ -131,7 +131,7 @@ class Calculator:
         for _ in range(_MOST_RESPILLS):
             if self._fresh:
                 with calculating():
-                    Planner(self.session).settle(self.program.blocks)
+                    Planner(self.session).settle(self.formulas.blocks)
             self._fresh = False
             if not self.session.resized:
                 return
@@ -147,16 +147,16 @@ class Calculator:
                 "them smaller."
             )
         for (sheet, *_), array in resized.items():
-            old = self.program.arrays[sheet, array.area.top, array.area.left].area
+            old = self.formulas.arrays[sheet, array.area.top, array.area.left].area
             self.store.write(self.store.index.within(sheet, *old), EMPTY.reshape(1))
         # Two spills may have asked for the same cells; the later one must then ask again.
         granted: list[tuple[int, Area]] = []
         for place, array in resized.items():
             if not any(sheet == place[0] and area.meets(array.area) for sheet, area in granted):
                 granted.append((place[0], array.area))
-                self.program.arrays[place] = array
+                self.formulas.arrays[place] = array
         resized.clear()
-        self.program.place_arrays()
+        self.formulas.place_arrays()
         self._restart()
 
     def affected(
@@ -164,7 +164,7 @@ class Calculator:
     ) -> Ints:
         self.calculate()
         self._link()
-        return affected(self.program, inputs, volatile, strays)
+        return affected(self.formulas, inputs, volatile, strays)
 
     @contextmanager
     def trying(self, inputs: Ints, outputs: Ints) -> Iterator[Cone]:
@@ -183,7 +183,7 @@ class Calculator:
         """The cell where the error or the gap in a cell starts."""
         tags, seen = self.store.tags, {slot}
         while tags[slot] >= FIRST_ERROR and slot not in self.gaps.reasons:
-            named = self.program.named_by(slot)
+            named = self.formulas.named_by(slot)
             earlier = [s for s in named[tags[named] == tags[slot]].tolist()[:9] if s not in seen]
             if not earlier:
                 break

@@ -7,7 +7,7 @@ import numpy as np
 
 from sheetsolve.cells.interruptions import Pending, Split
 from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Floats, Ints, Values, flushed
-from sheetsolve.engine.blocks import Block, Program
+from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner
 from sheetsolve.engine.recurrence import Unguessable
@@ -23,12 +23,14 @@ def calculating() -> Iterator[None]:
         yield
 
 
-def affected(program: Program, inputs: Ints, volatile: frozenset[str], strays: bool = True) -> Ints:
+def affected(
+    formulas: Formulas, inputs: Ints, volatile: frozenset[str], strays: bool = True
+) -> Ints:
     """The formula cells that may change with the inputs.
 
     Like Excel, it includes the `strays`: the cells that read what they do not name, as OFFSET does.
     """
-    dirty = np.zeros(len(program.store), bool)
+    dirty = np.zeros(len(formulas.store), bool)
     dirty[inputs] = True
 
     def hit(block: Block) -> Ints:
@@ -41,13 +43,13 @@ def affected(program: Program, inputs: Ints, volatile: frozenset[str], strays: b
     def mark(blocks: list[Block], cyclic: bool) -> list[Block]:
         hits = [hit(block) for block in blocks]
         if cyclic and (together := np.concatenate(hits)).any() and not together.all():
-            graph = CellGraph(program.store, [(block, np.arange(len(block))) for block in blocks])
+            graph = CellGraph(formulas.store, [(block, np.arange(len(block))) for block in blocks])
             hits = np.split(graph.downstream(together), graph.firsts[1:-1])
         for block, cells in zip(blocks, hits):
             dirty[block.outputs[cells]] = True
         return []
 
-    in_order(program.blocks, lambda block: block.precedents, mark)
+    in_order(formulas.blocks, lambda block: block.precedents, mark)
     dirty[inputs] = False
     return np.flatnonzero(dirty)
 
@@ -63,9 +65,9 @@ class Cone:
         volatile: frozenset[str] = frozenset(),
     ) -> None:
         self.session = session
-        self.store = session.program.store
+        self.store = session.formulas.store
         self.inputs = inputs
-        self.affected = self._reset = affected(session.program, inputs, volatile)
+        self.affected = self._reset = affected(session.formulas, inputs, volatile)
         self.outputs = self.affected if outputs is None else outputs
         self.schedule: list[Runnable] | None = None
 
@@ -97,7 +99,7 @@ class Cone:
             if tape and mark:
                 tape.rewind(mark)
             self.store.tags[self._reset] = PENDING
-            blocks = self.session.program.blocks_of(self.outputs)
+            blocks = self.session.formulas.blocks_of(self.outputs)
             self.schedule = Planner(self.session).settle(blocks)
 
     def _replay(self, schedule: list[Runnable]) -> bool:

@@ -13,7 +13,7 @@ from sheetsolve.functions.site import RANDOM
 
 def fill(session: Session, block: Block) -> Values:
     assert block.table
-    store, across, down = session.program.store, block.table.row_input, block.table.column_input
+    store, across, down = session.formulas.store, block.table.row_input, block.table.column_input
     if not (across or down) or min(block.table.area[:2]) < 2:
         return Values.error(REF)
     above, beside = (reference.slots.ravel() for reference in block.reaches)
@@ -46,9 +46,9 @@ def fill(session: Session, block: Block) -> Values:
 
 
 def _needed(cone: Cone) -> set[Block]:
-    program = cone.session.program
-    dirty = set(program.blocks_of(cone.affected))
-    found = [block for block in program.blocks_of(cone.outputs) if block in dirty]
+    formulas = cone.session.formulas
+    dirty = set(formulas.blocks_of(cone.affected))
+    found = [block for block in formulas.blocks_of(cone.outputs) if block in dirty]
     seen = set(found)
     for block in found:
         new = dirty.intersection(block.precedents) - seen

@@ -23,7 +23,7 @@ from sheetsolve.cells.values import (
     Values,
 )
 from sheetsolve.engine import whole_columns
-from sheetsolve.engine.blocks import Block, Program
+from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.formula.parser import parse_text
 from sheetsolve.formula.syntax import (
     Call,
@@ -80,14 +80,14 @@ class Deferred:
 class Evaluator:
     """Some cells of one block. As the `Site` of the functions it calls, it is entered first."""
 
-    def __init__(self, program: Program, block: Block, cells: Ints) -> None:
-        self.program = program
-        self.store = program.store
-        self.book = program.store.book
+    def __init__(self, formulas: Formulas, block: Block, cells: Ints) -> None:
+        self.formulas = formulas
+        self.store = formulas.store
+        self.book = formulas.store.book
         self.block = block
         self.sheet = block.sheet
         self.rows, self.columns = block.rows[cells], block.columns[cells]
-        self.place = program.place(block.sheet, self.rows, self.columns, cells)
+        self.place = formulas.place(block.sheet, self.rows, self.columns, cells)
         self.arrays = block.is_array
         self.area: tuple[int, int] = (1, 1) if block.spills else block.outputs.shape[1:]
         self.tape: Tape | None = None
@@ -187,7 +187,7 @@ class Evaluator:
             return scope.variables[name.name]
         if name.function:
             return self._bare(name.function)
-        definition = self.program.names.definition(name, self.sheet)
+        definition = self.formulas.names.definition(name, self.sheet)
         # A name's formula is always an array formula.
         return self.operand(definition, self.top, True) if definition else None
 
@@ -327,25 +327,25 @@ class Evaluator:
             return Values.error(REF)
         found: Operand | None = None
         if isinstance(node, Cells):
-            found = self.program.place(self.sheet, 1, 1).bind(node)
+            found = self.formulas.place(self.sheet, 1, 1).bind(node)
         elif isinstance(node, Name | TablePart | Unreadable):
             found = self.operand(node, self.top, True)
         return found if isinstance(found, Reference | Areas) else Values.error(REF)
 
     def formula(self, slot: int) -> str | None:
-        text = self.program.formula(slot)
+        text = self.formulas.formula(slot)
         for prefix in ("_xlfn.", "_xlws.", "_xlpm."):
             text = text and text.replace(prefix, "")
         return text
 
     def spill(self, slot: int) -> Area | None:
         sheet, row, column = map(int, self.store.places(slot))
-        array = self.program.arrays.get((sheet, row, column))
+        array = self.formulas.arrays.get((sheet, row, column))
         return array.area if array else None
 
     def calls(self, slots: Ints, names: frozenset[str]) -> Bools:
-        calling = [not names.isdisjoint(block.calls) for block in self.program.blocks]
-        return np.array([*calling, False])[self.program.owners[slots]]
+        calling = [not names.isdisjoint(block.calls) for block in self.formulas.blocks]
+        return np.array([*calling, False])[self.formulas.owners[slots]]
 
 
 def _parameter_names(nodes: Sequence[Node]) -> list[str]:

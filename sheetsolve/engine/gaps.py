@@ -8,17 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from sheetsolve.cells.values import BLANK, NUMBER, PENDING, UNCOMPUTABLE, Bools, Ints, Values
-from sheetsolve.engine.blocks import Block, Program
+from sheetsolve.engine.blocks import Block, Formulas
 
 UNSETTLED = "is in a circular reference that does not converge"
 
 
 class Gaps:
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, formulas: Formulas) -> None:
+        self.formulas = formulas
         # One more blank at the end stands for the cells added since.
-        self._numbers = np.append(program.store.numbers, 0.0)
-        self._tags = np.append(program.store.tags, np.uint8(BLANK))
+        self._numbers = np.append(formulas.store.numbers, 0.0)
+        self._tags = np.append(formulas.store.tags, np.uint8(BLANK))
         self.reasons: dict[int, str] = {}  # by slot, for the cells where a gap starts
         self.trust_cache = True
         self.unsettled_in_trial: tuple[int, str] | None = None  # the first such cell, and why
@@ -30,7 +30,7 @@ class Gaps:
 
     def changed(self, slots: Ints, tolerance: float = 1e-12) -> Bools:
         """Which differ from the file by more than rounding."""
-        store, cached = self.program.store, self.cached(slots)
+        store, cached = self.formulas.store, self.cached(slots)
         tags = store.tags[slots]
         moved = np.abs(store.numbers[slots] - cached.numbers) > tolerance * np.abs(cached.numbers)
         return ((tags != cached.tags) | moved) & (tags != PENDING)
@@ -38,7 +38,7 @@ class Gaps:
     def _may_keep(self, block: Block, cells: Ints) -> Bools:
         cached = self.cached(block.slots[cells])
         keep: Bools = (cached.kinds != BLANK) & self.trust_cache
-        if self.program.store.book.placeholders:
+        if self.formulas.store.book.placeholders:
             keep &= (cached.tags != NUMBER) | (cached.numbers != 0)
         if self.edited and block.strays:
             keep[:] = False
@@ -48,7 +48,7 @@ class Gaps:
         outputs = block.outputs[cells]
         cached = self.cached(outputs)
         tags = np.where(np.reshape(keep, (-1, 1, 1)), cached.kinds, UNCOMPUTABLE)
-        self.program.store.write(outputs, Values(cached.numbers, tags))
+        self.formulas.store.write(outputs, Values(cached.numbers, tags))
         if reason:
             self.reasons.update(dict.fromkeys(block.slots[cells].tolist(), reason))
 
@@ -75,13 +75,13 @@ class Gaps:
         slots = [int(block.slots[cells][0]) for block, cells in cycle]
         members, path = set(slots), {slots[0]: 0}
         while True:
-            named = self.program.named_by(next(reversed(path))).tolist()
+            named = self.formulas.named_by(next(reversed(path))).tolist()
             following = next((slot for slot in named if slot in members), slots[0])
             if following in path:
                 break
             path[following] = len(path)
         way = [*list(path)[path[following] :], following]
-        names = [str(self.program.store.address(slot)) for slot in way]
+        names = [str(self.formulas.store.address(slot)) for slot in way]
         return " → ".join(names if len(names) <= 8 else [*names[:6], "…", names[-1]])
 
     def forget(self, slots: Ints) -> None:

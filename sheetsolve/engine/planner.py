@@ -22,8 +22,8 @@ Members = list[tuple[Block, Ints]]
 class Planner:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.program = session.program
-        self.store = session.program.store
+        self.formulas = session.formulas
+        self.store = session.formulas.store
         self.schedule: list[Runnable] = []
 
     def settle(self, blocks: Sequence[Block]) -> list[Runnable]:
@@ -49,7 +49,7 @@ class Planner:
                     [Step(self.session, block, ALL if len(cells) == len(block) else cells)]
                 )
         except Pending as pending:
-            return self.program.blocks_of(pending.slots)
+            return self.formulas.blocks_of(pending.slots)
         return []
 
     def _perform(self, steps: list[Step]) -> None:
@@ -66,7 +66,7 @@ class Planner:
     def _untangle(self, members: Members) -> None:
         """Blocks that read each other: order their cells."""
         known, key = (
-            self.program.levels,
+            self.formulas.levels,
             tuple((block, cells.tobytes()) for block, cells in members),
         )
         if (levels := known.get(key)) is None:
@@ -116,11 +116,11 @@ class Planner:
 
     def _one_at_a_time(self, blocks: list[Block]) -> None:
         """Follow what each cell really reads. A branch not taken then makes no cycle."""
-        program, ours = self.program, set(blocks)
+        formulas, ours = self.formulas, set(blocks)
 
         def step(slot: int) -> Step:
-            block = program.blocks[program.owners[slot]]
-            return Step(self.session, block, program.positions[slot : slot + 1])
+            block = formulas.blocks[formulas.owners[slot]]
+            return Step(self.session, block, formulas.positions[slot : slot + 1])
 
         def attempt(slots: list[int], cyclic: bool) -> list[int]:
             if self.store.tags[slots[0]] != PENDING:
@@ -130,7 +130,7 @@ class Planner:
             try:
                 runnable.run()
             except Pending as pending:
-                if not ours.issuperset(program.blocks_of(pending.slots)):
+                if not ours.issuperset(formulas.blocks_of(pending.slots)):
                     raise
                 return [int(step(slot).outputs.flat[0]) for slot in pending.slots.tolist()]
             self.schedule.append(runnable)

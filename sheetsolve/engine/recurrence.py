@@ -71,7 +71,7 @@ class Recurrence:
     def __init__(self, steps: list[Step], ranks: list[Ints], slowly: Callable[[], None]) -> None:
         self.steps, self.ranks, self.slowly = steps, ranks, slowly
         self.session = steps[0].session
-        self.store = self.session.program.store
+        self.store = self.session.formulas.store
         self.order = np.argsort(np.concatenate(ranks))
         self.outputs = np.concatenate([step.outputs.ravel() for step in steps])[self.order]
         self.blocks = np.repeat(np.arange(len(steps)), list(map(len, ranks)))[self.order]

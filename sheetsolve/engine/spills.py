@@ -23,11 +23,11 @@ class _Room:
     """The cells that one spill could cover before it met another cell's content."""
 
     def __init__(self, calculator: Calculator, anchor: int, inputs: Ints) -> None:
-        store, owners = calculator.store, calculator.program.owners
+        store, owners = calculator.store, calculator.formulas.owners
         self.sheet, self.top, self.left = map(int, store.places(anchor))
         slots = store.index.within(self.sheet, self.top, self.left, LAST_ROW, LAST_COLUMN)
         # Another spill may shrink, so it is no obstacle.
-        spilled = np.array([*(block.spills for block in calculator.program.blocks), False])
+        spilled = np.array([*(block.spills for block in calculator.formulas.blocks), False])
         filled = (store.tags[slots] != BLANK) | (owners[slots] >= 0) | np.isin(slots, inputs)
         _, rows, columns = store.places(slots[filled & ~spilled[owners[slots]]])
         self._ends = np.full(LAST_COLUMN + 2, LAST_ROW + 1)
@@ -47,7 +47,7 @@ class _Room:
 
 
 def _anchors(calculator: Calculator) -> Ints:
-    blocks = calculator.program.blocks
+    blocks = calculator.formulas.blocks
     return np.concatenate([np.empty(0, np.int64), *(b.slots for b in blocks if b.spills)])
 
 
@@ -58,7 +58,7 @@ def _reached(calculator: Calculator, anchors: Ints, inputs: Ints, outputs: Ints)
     while waiting:
         seen.add(anchor := waiting.pop())
         room = _Room(calculator, anchor, inputs)
-        read = np.concatenate([[anchor], *map(room.readers, calculator.program.blocks)])
+        read = np.concatenate([[anchor], *map(room.readers, calculator.formulas.blocks)])
         moved = np.append(read, calculator.affected(read))
         reached |= room.meets(sheets, rows, columns, rows, columns) | np.isin(outputs, moved)
         # A spill that reads those cells may change its size with them.

@@ -11,7 +11,7 @@ from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
 from sheetsolve.cells.interruptions import Gap, Pending, Split
 from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Ints, Values, flushed
-from sheetsolve.engine.blocks import Arrays, Block, Program
+from sheetsolve.engine.blocks import Arrays, Block, Formulas
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
 from sheetsolve.functions.runner import padded
@@ -27,7 +27,7 @@ _ROUNDING = 1e-14
 class Session:
     """What the steps of one calculator share."""
 
-    program: Program
+    formulas: Formulas
     gaps: Gaps
     fill_table: Callable[[Block], Values]
     seed: int
@@ -38,7 +38,7 @@ class Session:
 
     @contextmanager
     def untraced(self) -> Iterator[None]:
-        store = self.program.store
+        store = self.formulas.store
         saved = self.tape, store.nodes, self.keep_constants
         self.tape, store.nodes, self.keep_constants = None, None, False
         try:
@@ -48,7 +48,7 @@ class Session:
 
 
 def _any_variable(session: Session) -> Values:
-    store = session.program.store
+    store = session.formulas.store
     return influence(Values(store.numbers, None, store.nodes))
 
 
@@ -69,7 +69,7 @@ class Step:
         self.block = block
         self.cells = cells
         self.outputs = block.outputs[cells]
-        self.evaluator = Evaluator(session.program, block, cells)
+        self.evaluator = Evaluator(session.formulas, block, cells)
 
     @property
     def steps(self) -> list["Step"]:
@@ -112,7 +112,7 @@ class Step:
 
     def run(self) -> None:
         try:
-            self.session.program.store.write(self.outputs, self.evaluate())
+            self.session.formulas.store.write(self.outputs, self.evaluate())
         except Gap as gap:
             self.session.gaps.give_up(self.block, self.cells, gap.reason)
 
@@ -131,18 +131,18 @@ class Step:
             raise Split
         if height * width > LARGEST_AREA:
             raise Gap(f"spills into {height * width:,} cells, past the limit of {LARGEST_AREA:,}")
-        program, sheet = self.session.program, self.block.sheet
+        formulas, sheet = self.session.formulas, self.block.sheet
         top, left = int(self.evaluator.rows[0]), int(self.evaluator.columns[0])
         area = Area(top, left, top + height - 1, left + width - 1)
-        others = np.setdiff1d(program.store.index.within(sheet, *area), self.outputs)
-        taken = (program.store.tags[others] != BLANK) | (program.owners[others] >= 0)
-        book = program.store.book
+        others = np.setdiff1d(formulas.store.index.within(sheet, *area), self.outputs)
+        taken = (formulas.store.tags[others] != BLANK) | (formulas.owners[others] >= 0)
+        book = formulas.store.book
         tables = (table.area for table in book.tables.values() if table.sheet == sheet)
         barred = height * width > 1 and any(map(area.meets, (*book.sheets[sheet].merged, *tables)))
         if taken.any() or barred or area.bottom > LAST_ROW or area.right > LAST_COLUMN:
             area = Area(top, left, top, left)
             values = switched(Values.error(SPILL), influence(values))
-        array = program.arrays[sheet, top, left]
+        array = formulas.arrays[sheet, top, left]
         if area != array.area:
             self.session.resized[sheet, top, left] = replace(array, area=area)
         return values
@@ -158,7 +158,7 @@ class Cycle:
         self._has_run = False
 
     def run(self) -> None:
-        store, gaps = self.session.program.store, self.session.gaps
+        store, gaps = self.session.formulas.store, self.session.gaps
         iteration, replayed, self._has_run = store.book.iteration, self._has_run, True
         members = [(step.block, step.cells) for step in self.steps]
         try:
@@ -178,7 +178,7 @@ class Cycle:
 
     def _iterate(self, iteration: Iteration) -> bool:
         """Whether the values converge."""
-        session, store = self.session, self.session.program.store
+        session, store = self.session, self.session.formulas.store
         store.write(self.outputs, session.gaps.cached(self.outputs))
         change, largest, growing = np.inf, 0.0, False
         with session.untraced():
@@ -206,7 +206,7 @@ class Cycle:
 
     def _trace(self) -> None:
         """The iteration has no exact slope; record only that it depends on what it reads."""
-        store, evaluator = self.session.program.store, self.steps[0].evaluator
+        store, evaluator = self.session.formulas.store, self.steps[0].evaluator
         assert store.nodes is not None
         evaluator.tape = self.session.tape
         with evaluator:

@@ -43,8 +43,8 @@ def as_xlsx(data: bytes, suffix: str) -> bytes:
     from sheetsolve.files import libreoffice
     from sheetsolve.files.links import without_links
 
-    program = shutil.which("soffice") or shutil.which("libreoffice")
-    if program is None:
+    formulas = shutil.which("soffice") or shutil.which("libreoffice")
+    if formulas is None:
         raise SheetsolveError(
             f"it is in the {suffix} format. Save it as .xlsx, or put LibreOffice on PATH to have "
             "it converted."
@@ -52,7 +52,7 @@ def as_xlsx(data: bytes, suffix: str) -> bytes:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         book = Path(name).resolve() / f"book{suffix}"
         book.write_bytes(without_links(data, suffix))
-        libreoffice.convert(program, book, _READERS[suffix])
+        libreoffice.convert(formulas, book, _READERS[suffix])
         if not (converted := book.with_suffix(".xlsx")).exists():
             raise SheetsolveError(
                 "LibreOffice could not convert it; it may be damaged or protected by a password. "

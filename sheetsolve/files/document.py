@@ -118,10 +118,10 @@ class Document:
                 raise SheetsolveError(
                     f"{cells} has {len(slots)} cells, but {len(items)} values were given."
                 )
-            for slot in slots[calculator.program.owners[slots] >= 0][:1].tolist():
+            for slot in slots[calculator.formulas.owners[slots] >= 0][:1].tolist():
                 cell = str(store.address(slot))
                 raise SheetsolveError(
-                    f"{cell} holds a formula ({calculator.program.formula(slot)}), which would be "
+                    f"{cell} holds a formula ({calculator.formulas.formula(slot)}), which would be "
                     "lost. Set only cells that hold constants.",
                     cell,
                 )
@@ -171,7 +171,7 @@ class Document:
         """Of cached values that do not follow from their formulas. Ask before changing anything."""
         calculator, store = self.calculator, self.calculator.store
         calculator.calculate()
-        slots = np.flatnonzero(calculator.program.owners >= 0)
+        slots = np.flatnonzero(calculator.formulas.owners >= 0)
         cached = calculator.gaps.cached(slots)
         known = (
             (cached.kinds != BLANK) & (store.tags[slots] != UNCOMPUTABLE) & ~store.is_aside(slots)
@@ -200,16 +200,20 @@ class Document:
         return gaps.changed(slots, tolerance) & ~alike
 
     def patch(self) -> Patch:
-        calculator, store, program = self.calculator, self.calculator.store, self.calculator.program
+        calculator, store, formulas = (
+            self.calculator,
+            self.calculator.store,
+            self.calculator.formulas,
+        )
         calculator.calculate()
         slots = np.arange(1, len(store))
-        changed = self.differing(slots, _SAME * (program.owners[slots] >= 0))
+        changed = self.differing(slots, _SAME * (formulas.owners[slots] >= 0))
         changed[np.array(list(self._entered), np.int64) - 1] = True
         slots = slots[changed & ~store.is_aside(slots)]
         sheets, rows, columns = store.places(slots)
         patch = Patch(self._source)
         for position, sheet in enumerate(calculator.book.sheets):
-            areas = (program.arrays[position, *array.area[:2]].area for array in sheet.arrays)
+            areas = (formulas.arrays[position, *array.area[:2]].area for array in sheet.arrays)
             spills = [area for area, array in zip(areas, sheet.arrays) if area != array.area]
             own = sheets == position
             if own.any() or spills:
@@ -219,7 +223,7 @@ class Document:
                     columns[own],
                     flushed(store.numbers[slots[own]]),
                     store.tags[slots[own]],
-                    calculated=program.owners[slots[own]] >= 0,
+                    calculated=formulas.owners[slots[own]] >= 0,
                     formulas={
                         (int(r), int(c)): text for (s, r, c), text in entered if s == position
                     },

@@ -18,8 +18,8 @@ OutputLike: TypeAlias = PathLike | IO[bytes]
 
 CONVERTED = (".xls", ".xlsb", ".ods")
 SUFFIXES = (".xlsx", ".xlsm", ".xltx", ".xltm", *CONVERTED)
-SOLVED, RECALCULATED = "solved", "recalculated"
-OWN_OUTPUT = re.compile(rf"\.({SOLVED}|{RECALCULATED})(-\d+)?$")
+SOLVED_TAG, RECALCULATED_TAG = "solved", "recalculated"
+OWN_OUTPUT = re.compile(rf"\.({SOLVED_TAG}|{RECALCULATED_TAG})(-\d+)?$")
 # A result's `output` when the workbook went to a file object.
 FILE_OBJECT = Path("<file object>")
 _LONGEST_NAME = 255  # bytes, on every common file system

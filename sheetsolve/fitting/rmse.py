@@ -19,13 +19,13 @@ _LABEL = re.compile(
 
 def _is_empty(document: Document, slot: int) -> bool:
     calculator = document.calculator
-    return bool(calculator.store.tags[slot] == BLANK and calculator.program.owners[slot] < 0)
+    return bool(calculator.store.tags[slot] == BLANK and calculator.formulas.owners[slot] < 0)
 
 
 def named(document: Document, model: Model, text: str) -> int:
     calculator = document.calculator
     slot = int(one_cell(calculator, text, model.sheet).slots[0])
-    holds_formula = calculator.program.owners[slot] >= 0
+    holds_formula = calculator.formulas.owners[slot] >= 0
     if not (holds_formula or _is_empty(document, slot)) or slot in model.variables.slots:
         cell = str(calculator.store.address(slot))
         raise SheetsolveError(

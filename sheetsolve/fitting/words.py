@@ -64,7 +64,7 @@ def linear_equation(response: str, terms: Sequence[Term], x: Floats, offset: boo
 def formula_equation(compiled: Compiled, fitted: Ints, labels: Labels, response: str) -> str | None:
     """The last fitted cell's formula, with headings for its data and values for fixed cells."""
     store, slot = compiled.calculator.store, int(fitted[-1])
-    formula = compiled.calculator.program.formula(slot) or ""
+    formula = compiled.calculator.formulas.formula(slot) or ""
     sheet, row, column = map(int, store.places(slot))
     down = store.places(fitted[0])[1] != row
     pieces = []

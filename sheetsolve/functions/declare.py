@@ -122,7 +122,7 @@ def elementwise(
     return declare
 
 
-class Failure(Exception):
+class GivesError(Exception):
     """Raised by an `each` kernel to give an error value."""
 
     def __init__(self, error: ErrorValue) -> None:
@@ -198,7 +198,7 @@ def _one_at_a_time(
                 known[key] = result = kernel(*call)
                 if type(result) is str:
                     keep(result)  # at once, so that the limit on text is met before memory's
-            except Failure as failure:
+            except GivesError as failure:
                 known[key] = failure.error
             except Gap as gap:
                 known[key], gaps[key] = None, gap

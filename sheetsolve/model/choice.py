@@ -91,7 +91,7 @@ def home_sheet(calculator: Calculator, request: Request) -> int | None:
             continue
         home = int(calculator.store.places(slot)[0])
         if "!" in text or (
-            calculator.program.owners[slot] >= 0
+            calculator.formulas.owners[slot] >= 0
             if request.objective
             else calculator.store.tags[slot] == NUMBER
         ):
@@ -197,9 +197,9 @@ def choose(calculator: Calculator, request: Request) -> Model:
 
 def _check_variables(calculator: Calculator, variables: Side) -> None:
     store, slots = calculator.store, variables.slots
-    for slot in slots[calculator.program.owners[slots] >= 0][:1].tolist():
+    for slot in slots[calculator.formulas.owners[slots] >= 0][:1].tolist():
         raise SheetsolveError(
-            f"{store.address(slot)} holds a formula ({calculator.program.formula(slot)}), which "
+            f"{store.address(slot)} holds a formula ({calculator.formulas.formula(slot)}), which "
             "solving would overwrite. Vary only cells that hold numbers.",
             str(store.address(slot)),
         )

@@ -18,9 +18,9 @@ from sheetsolve.functions.spelling import text_number
 from sheetsolve.graph import programme
 from sheetsolve.graph.nodes import Form
 from sheetsolve.graph.structure import Structure
-from sheetsolve.model.constraint_rows import Domain, Rows
+from sheetsolve.model.constraint_rows import ConstraintRows, Domain
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
-from sheetsolve.model.sheet_functions import Layout, SheetFunctions, Trace, as_numbers
+from sheetsolve.model.sheet_functions import Outputs, SheetFunctions, Trace, as_numbers
 from sheetsolve.solvers.problem import TOLERANCE, Problem, Programme, Residuals, Shape
 
 # A dense Jacobian of residuals may have this many entries.
@@ -51,7 +51,7 @@ def with_target(calculator: Calculator, model: Model) -> Model:
 
 def random_cell(calculator: Calculator, outputs: Ints) -> str | None:
     """A cell that draws random numbers, on which some of these may depend."""
-    for block in calculator.program.blocks:
+    for block in calculator.formulas.blocks:
         if not RANDOM.isdisjoint(block.calls):
             drawn = block.outputs.ravel()
             if np.isin(outputs, np.append(drawn, calculator.affected(drawn))).any():
@@ -66,7 +66,7 @@ def compiled(
 ) -> Iterator["Compiled"]:
     """While it is in use the workbook holds trial values. Afterwards it is as it was."""
     model = with_target(calculator, model)
-    rows, variables = Rows.of(model), model.variables.slots
+    rows, variables = ConstraintRows.of(model), model.variables.slots
     outputs = np.concatenate(
         [model.objective.slots if model.objective else [0], rows.left, rows.right]
     )
@@ -85,7 +85,7 @@ class Compiled:
         self,
         calculator: Calculator,
         model: Model,
-        rows: Rows,
+        rows: ConstraintRows,
         cone: Cone,
         start: Floats,
         other: Callable[[Floats], Floats] | None,
@@ -125,7 +125,7 @@ class Compiled:
         signs = {Goal.MINIMIZE: 1.0, Goal.MAXIMIZE: -1.0, Goal.TARGET: 0.0}
         sign = signs[model.goal] if model.objective and not self.idle_objective else 0.0
         moving = right_forms[general] != Form.CONSTANT
-        self.layout = Layout(rows, sign, general, moving, self._whole_rows())
+        self.layout = Outputs(rows, sign, general, moving, self._whole_rows())
         limits = right[general] * ~self.layout.moving
         self.limits = (
             np.where(rows.has_floor[general], limits, -np.inf),
@@ -147,14 +147,14 @@ class Compiled:
     def name(self, slot: int) -> str:
         store = self.calculator.store
         if store.is_aside(slot):
-            formula = self.calculator.program.formula(slot)
+            formula = self.calculator.formulas.formula(slot)
             return formula[2:-1] if formula else repr(store.value(slot)).removesuffix(".0")
         return str(store.address(slot))
 
     def _no_value(self, slot: int) -> SheetsolveError:
         calculator = self.calculator
         origin = calculator.origin(slot)
-        value, formula = calculator.store.value(origin), calculator.program.formula(origin)
+        value, formula = calculator.store.value(origin), calculator.formulas.formula(origin)
         role = "the objective" if slot == self.cone.outputs[0] else "the constraint on"
         if calculator.store.tags[origin] == UNCOMPUTABLE:
             reasons = calculator.gaps.reasons
@@ -193,7 +193,7 @@ class Compiled:
         how = _BENDS.get(operation.name, f"applies {operation.name} to the variables")
         if operation.form is Form.UNKNOWN:
             how = "is calculated in a way whose slope is not known"
-        return self.name(slot), f"({self.calculator.program.formula(slot)}) {how}"
+        return self.name(slot), f"({self.calculator.formulas.formula(slot)}) {how}"
 
     @cached_property
     def at_zero(self) -> Trace:

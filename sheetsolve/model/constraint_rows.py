@@ -13,7 +13,7 @@ _ROUNDED_DATA = 1e-9  # a limit such as 1000000.3-1000000 is out by this much
 
 
 @dataclass(frozen=True)
-class Rows:
+class ConstraintRows:
     """One entry for each cell on the left of a comparison."""
 
     constraints: Ints  # which of the model's it comes from
@@ -23,7 +23,7 @@ class Rows:
     typed: Bools
 
     @classmethod
-    def of(cls, model: Model) -> "Rows":
+    def of(cls, model: Model) -> "ConstraintRows":
         parts = [
             np.broadcast_arrays(i, c.relation.value, c.left.slots, c.right.slots, c.right.typed)
             for i, c in enumerate(model.constraints)
@@ -89,7 +89,7 @@ class Domain:
     bounds: Bools  # which of the rows these stand for
 
     @classmethod
-    def of(cls, model: Model, rows: Rows, limits: Floats, steady: Bools) -> "Domain":
+    def of(cls, model: Model, rows: ConstraintRows, limits: Floats, steady: Bools) -> "Domain":
         """`limits` are the rows' right sides, and `steady` says which no variable changes."""
         count = len(model.variables.slots)
         lower, upper = np.full(count, -np.inf), np.full(count, np.inf)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheetsolve.cells.values import BLANK, NUMBER, Bools, Ints, Values
-from sheetsolve.engine.blocks import Block, Program
+from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.graph.nodes import Operation
 from sheetsolve.graph.squares import Core, nodes_of, observations, sum_of_squares
@@ -30,24 +30,24 @@ class Candidate:
     errors: bytes  # equal for two cells that total the same errors, as SSE and RMSE do
 
 
-def _rows_totalled(program: Program, slot: int) -> int:
-    block = program.block_at(slot)
-    cell = program.positions[slot : slot + 1]
+def _rows_totalled(formulas: Formulas, slot: int) -> int:
+    block = formulas.block_at(slot)
+    cell = formulas.positions[slot : slot + 1]
     return max((len(r[cell].occupied()) for r in block.reaches), default=0) if block else 0
 
 
-def _upstream(program: Program, slot: int) -> dict[Block, Bools]:
+def _upstream(formulas: Formulas, slot: int) -> dict[Block, Bools]:
     """The cells behind one, block by block. A whole block counts once it leads back to itself."""
     found: dict[Block, Bools] = {}
     visits: dict[Block, int] = {}
     frontier = [np.array([slot])]
     while frontier:
         slots = frontier.pop()
-        for block in program.blocks_of(slots):
+        for block in formulas.blocks_of(slots):
             known = found.setdefault(block, np.zeros(len(block), bool))
             cells = np.zeros(len(block), bool)
             cells[
-                program.positions[slots[program.owners[slots] == program.owners[block.slots[0]]]]
+                formulas.positions[slots[formulas.owners[slots] == formulas.owners[block.slots[0]]]]
             ] = True
             if (cells & ~known).any():
                 visits[block] = visits.get(block, 0) + 1
@@ -61,13 +61,13 @@ def _upstream(program: Program, slot: int) -> dict[Block, Bools]:
 
 def _shared_constants(calculator: Calculator, total: int, rows: int) -> Ints:
     """The numbers that nearly every row reads, directly or through a cell of their own."""
-    program, store = calculator.program, calculator.store
+    formulas, store = calculator.formulas, calculator.store
     keys, counts = [np.empty(0, np.int64)], [np.empty(0)]
-    for block, cells in _upstream(program, total).items():
+    for block, cells in _upstream(formulas, total).items():
         # A formula that takes in whole columns stands for all the rows.
         weight = rows if block.outputs.size >= rows > len(block) else 1
         weight = (
-            rows if len(block) == 1 and _rows_totalled(program, block.slots[0]) >= rows else weight
+            rows if len(block) == 1 and _rows_totalled(formulas, block.slots[0]) >= rows else weight
         )
         for reference in (r[np.flatnonzero(cells)] for r in block.reaches):
             if reference.count == 1 and reference.height * reference.width < min(
@@ -79,10 +79,10 @@ def _shared_constants(calculator: Calculator, total: int, rows: int) -> Ints:
     readers = np.bincount(which, np.concatenate(counts), len(distinct))
     shared = calculator.occupy(distinct[readers >= max(_FEWEST_ROWS - 1, 0.6 * rows)]).tolist()
     for slot in shared:
-        if len(named := program.named_by(slot)) < rows:
+        if len(named := formulas.named_by(slot)) < rows:
             shared += [other for other in named.tolist() if other not in shared]
     slots = np.array(shared, np.int64)
-    constant = (program.owners[slots] < 0) & np.isin(store.tags[slots], (NUMBER, BLANK))
+    constant = (formulas.owners[slots] < 0) & np.isin(store.tags[slots], (NUMBER, BLANK))
     return store.reading_order(slots[constant])
 
 
@@ -133,13 +133,13 @@ def _judged(structure: Structure, total: Values) -> tuple[Goal, Ints, bytes] | N
 
 
 def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candidate | None:
-    program, store = calculator.program, calculator.store
+    formulas, store = calculator.formulas, calculator.store
     totals = (
         block.slots[cells][0]
-        for block, cells in _upstream(program, total).items()
+        for block, cells in _upstream(formulas, total).items()
         if _TOTALS & block.calls and cells.sum() == 1
     )
-    rows = max((_rows_totalled(program, slot) for slot in totals), default=0)
+    rows = max((_rows_totalled(formulas, slot) for slot in totals), default=0)
     if rows < _FEWEST_ROWS:
         return None
     constants = _shared_constants(calculator, total, rows) if given is None else given
@@ -169,10 +169,10 @@ def candidates(
     variables: Ints | None = None,
 ) -> list[Candidate]:
     """The fits on some sheets. Either half of the model may already be known."""
-    program = calculator.program
+    formulas = calculator.formulas
     totals = [
         slot
-        for block in program.blocks
+        for block in formulas.blocks
         if block.sheet in sheets and _TOTALS & block.calls and len(block) <= _MOST_TOTALS
         if any(np.max(r.height * r.width) >= _FEWEST_ROWS for r in block.reaches)
         for slot in block.slots.tolist()
@@ -181,8 +181,8 @@ def candidates(
     # The longest totals first, and of those the plain sum before its mean or its root.
     totals.sort(
         key=lambda slot: (
-            -_rows_totalled(program, slot),
-            len(program.blocks[program.owners[slot]].calls),
+            -_rows_totalled(formulas, slot),
+            len(formulas.blocks[formulas.owners[slot]].calls),
         )
     )
     found: dict[tuple[str, bytes], Candidate] = {}

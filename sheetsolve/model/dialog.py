@@ -63,7 +63,7 @@ def _element(calculator: Calculator, side: Side, position: int) -> str:
     slots = side.slots[position : position + 1]
     if not calculator.store.is_aside(slots[0]):
         return side_of(calculator, slots).text
-    shape = calculator.program.blocks_of(slots)[0].outputs.shape[1:]
+    shape = calculator.formulas.blocks_of(slots)[0].outputs.shape[1:]
     row, column = divmod(position, shape[1])
     return (
         _arithmetic_at(side.text, shape, row, column)

@@ -59,7 +59,7 @@ def _parsed(calculator: Calculator, text: str, sheet: int) -> Node:
         if (
             isinstance(node, Name)
             and not binds_names
-            and not calculator.program.names.definition(node, sheet)
+            and not calculator.formulas.names.definition(node, sheet)
         ):
             raise SheetsolveError(
                 f"{node.name!r} is neither a cell nor a defined name. "
@@ -98,7 +98,7 @@ def _chooses(calculator: Calculator, root: Node, sheet: int) -> bool:
     """Whether other values could make it mean other cells, as with INDEX, IF or OFFSET."""
 
     def parts(node: Node) -> tuple[Node, ...]:
-        meant = isinstance(node, Name) and calculator.program.names.definition(node, sheet)
+        meant = isinstance(node, Name) and calculator.formulas.names.definition(node, sheet)
         return (meant,) if meant else node.children
 
     calls = (node.name for node in walk(root, parts) if isinstance(node, Call))
@@ -123,7 +123,9 @@ def side(
     if isinstance(operand, Reference | Areas):
         parts = operand.parts if isinstance(operand, Areas) else (operand,)
         _refuse_too_many(text, sum(part.height * part.width for part in parts))
-        meant = calculator.program.names.definition(root, sheet) if isinstance(root, Name) else root
+        meant = (
+            calculator.formulas.names.definition(root, sheet) if isinstance(root, Name) else root
+        )
         keys = [
             key(p.sheet, np.arange(p.top, p.bottom + 1)[:, None], np.arange(p.left, p.right + 1))
             for p in parts

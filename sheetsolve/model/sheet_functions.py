@@ -22,7 +22,7 @@ from sheetsolve.graph.nodes import Form, Loop, Tape
 from sheetsolve.graph.slopes import Slopes, picking, unsigned_edges
 from sheetsolve.graph.squares import Core, LinearParts, Squares, nodes_of, sum_of_squares
 from sheetsolve.graph.structure import Structure
-from sheetsolve.model.constraint_rows import Rows, Sizes
+from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
 from sheetsolve.solvers.problem import TOLERANCE, Point, Sparse, Terms
 
 # A shortfall above this is never put down to rounding.
@@ -58,10 +58,10 @@ def effort(cone: Cone, tape: Tape) -> float:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Outputs:
     """The cone's outputs are the objective, then the left sides, then the right."""
 
-    rows: Rows
+    rows: ConstraintRows
     sign: float  # 1 to minimise, -1 to maximise, 0 with nothing to improve
     general: Ints  # the rows that back ends see: neither bounds nor constants that hold
     moving: Bools  # for each of those, whether its right side depends on the variables
@@ -137,7 +137,7 @@ class SheetFunctions:
     """With `other`, values come from another engine and every slope from differences."""
 
     def __init__(
-        self, cone: Cone, layout: Layout, first: Trace, other: Callable[[Floats], Floats] | None
+        self, cone: Cone, layout: Outputs, first: Trace, other: Callable[[Floats], Floats] | None
     ) -> None:
         self.cone, self.layout, self.other = cone, layout, other
         self.effort = effort(cone, first.tape) * (100 if other else 1)
@@ -153,7 +153,7 @@ class SheetFunctions:
             # With its variables at 0, only a row's limit tells its unit.
             limits = np.abs(first.values.numbers[1:]).reshape(2, -1).max(axis=0)
             terms = np.minimum(np.where(terms > 0, terms, limits * (limits > _NO_LIMIT)), 1.0)
-        # At the latest point; see Rows.excess.
+        # At the latest point; see ConstraintRows.excess.
         self.row_sizes = self._usual_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
         self._trace = first
         self._squares: dict[tuple[int, int], Squares | None] = {}

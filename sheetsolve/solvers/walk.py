@@ -14,7 +14,7 @@ _SHARES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 _MOST_WORK = 20.0  # in the nominal seconds of Functions.effort
 
 
-class Step(NamedTuple):
+class Move(NamedTuple):
     point: Point
     share: float  # 0 at the start
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 class _Walk:
     def __init__(self, trials: Trials, problem: Problem, start: Point) -> None:
         self.trials, self.problem = trials, problem
-        self.path = [Step(start, 0.0)]
+        self.path = [Move(start, 0.0)]
         # A share of the value itself could never leave zero, or cross it.
         self._least = 0.1 * np.where(start.x == 0, 1.0, np.abs(start.x))
 
@@ -35,7 +35,7 @@ class _Walk:
         there = self.trials.at(np.clip(x, self.problem.lower, self.problem.upper))
         if there is None or not there.beats(here):
             return False
-        self.path.append(Step(there, abs(share)))
+        self.path.append(Move(there, abs(share)))
         return True
 
     def sweep(self, share: float) -> bool:
@@ -48,7 +48,7 @@ class _Walk:
         return len(self.path) > steps
 
 
-def solve(problem: Problem, limits: Limits) -> tuple[Outcome, list[Step]]:
+def solve(problem: Problem, limits: Limits) -> tuple[Outcome, list[Move]]:
     """With every step taken. It proves nothing, so its point is only the best found."""
     trials = Trials(problem, limits)
     start = trials.regardless(np.clip(problem.start, problem.lower, problem.upper))

@@ -20,17 +20,16 @@ from sheetsolve.model.model import Model, Side
 from sheetsolve.results.base import Status
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.strategy import Method
-from sheetsolve.solving import pipeline
-from sheetsolve.solving import rows_together as all_rows
+from sheetsolve.solving import pipeline, rows_together
 from sheetsolve.solving.pipeline import Answer
 
 
 def rows_below(calculator: Calculator, model: Model, last_row: int | None) -> Ints:
     """The model's row, and those under it that hold a copy of its formula. So not a total."""
-    store, program = calculator.store, calculator.program
+    store, formulas = calculator.store, calculator.formulas
     top = int(store.places(model.variables.slots[0])[1])
     sides = [model.objective] if model.objective else [c.left for c in model.constraints]
-    leads = [int(s.slots[0]) for s in sides if not s.typed and program.block_at(s.slots[0])]
+    leads = [int(s.slots[0]) for s in sides if not s.typed and formulas.block_at(s.slots[0])]
     if not leads or (store.places(np.append(model.variables.slots, leads[0]))[1] != top).any():
         raise SheetsolveError(
             "--each-row needs the objective's formula and the variables in one row, the first. "
@@ -40,12 +39,12 @@ def rows_below(calculator: Calculator, model: Model, last_row: int | None) -> In
         raise SheetsolveError(f"--last-row is above the model's row, {top}. Give a later row.")
     sheet, _, column = map(int, store.places(leads[0]))
     slots = store.index.within(sheet, top, column, min(last_row or LAST_ROW, LAST_ROW), column)
-    slots = slots[program.owners[slots] >= 0]
+    slots = slots[formulas.owners[slots] >= 0]
     if last_row is None:
         # The first row of a chain often has a formula of its own.
-        copied = program.owners[slots[:2]]
-        repeated = (program.owners[slots] == copied[-1]).sum() > 1
-        slots = slots[np.isin(program.owners[slots], copied if repeated else copied[:1])]
+        copied = formulas.owners[slots[:2]]
+        repeated = (formulas.owners[slots] == copied[-1]).sum() > 1
+        slots = slots[np.isin(formulas.owners[slots], copied if repeated else copied[:1])]
     return store.places(slots)[1]
 
 
@@ -56,7 +55,7 @@ def formulas_left_out(calculator: Calculator, model: Model, rows: Ints) -> Ints:
     store = calculator.store
     sheet, top, column = map(int, store.places(model.objective.slots[0]))
     slots = store.index.within(sheet, top, column, int(rows[-1]), column)
-    return slots[(calculator.program.owners[slots] >= 0) & ~np.isin(store.places(slots)[1], rows)]
+    return slots[(calculator.formulas.owners[slots] >= 0) & ~np.isin(store.places(slots)[1], rows)]
 
 
 class _Copier:
@@ -108,7 +107,7 @@ class _Copier:
     def _formulas(self, first: Side, text: str) -> Ints:
         """A typed formula as one block off the sheet, as a block for each row would be slow."""
         calculator, count = self.calculator, len(self.rows)
-        shape = calculator.program.blocks_of(first.slots)[0].outputs.shape[1:]
+        shape = calculator.formulas.blocks_of(first.slots)[0].outputs.shape[1:]
         slots = calculator.store.set_aside(self.model.sheet, count * len(first.slots))
         block = typed_block(text, self.model.sheet, self.top, 1, slots.reshape(count, *shape), True)
         calculator.enter_block(replace(block, rows=self.rows, columns=np.ones(count, np.int64)))
@@ -158,7 +157,7 @@ def _at_once(
             refused[i] = Answer.failed(Status.ERROR, error.message)
     sound = [i for i in range(len(models)) if i not in refused and method == "auto"]
     return refused | dict(
-        zip(sound, all_rows.answers(calculator, [models[i] for i in sound], seed))
+        zip(sound, rows_together.answers(calculator, [models[i] for i in sound], seed))
     )
 
 

@@ -10,7 +10,7 @@ from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.nodes import Form
 from sheetsolve.model.compilation import Compiled, compiled
-from sheetsolve.model.constraint_rows import Rows, Sizes
+from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.sheet_functions import as_numbers
 from sheetsolve.results.base import Status
@@ -92,7 +92,7 @@ class Expected:
     """What the workbook must show at a point. It is small, as there may be thousands."""
 
     outputs: Ints  # the objective, then the left sides, then the right
-    rows: Rows
+    rows: ConstraintRows
     sizes: Sizes | None
     objective: float | None
     opening: float  # the objective at the start, whose size allows for rounding near 0

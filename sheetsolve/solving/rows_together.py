@@ -11,7 +11,7 @@ from sheetsolve.engine.cone import Cone
 from sheetsolve.engine.spills import behind_resizing
 from sheetsolve.graph.nodes import Form
 from sheetsolve.model.compilation import random_cell
-from sheetsolve.model.constraint_rows import Domain, Rows
+from sheetsolve.model.constraint_rows import ConstraintRows, Domain
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.sheet_functions import Trace, as_numbers
 from sheetsolve.solvers import claims, newton
@@ -33,7 +33,7 @@ def _suits(models: Sequence[Model]) -> bool:
 
 
 def _problems(
-    cone: Cone, models: Sequence[Model], rules: Sequence[Rows], sign: float, start: Floats
+    cone: Cone, models: Sequence[Model], rules: Sequence[ConstraintRows], sign: float, start: Floats
 ) -> newton.Problems | None:
     """Each row's outputs are its objective, then the left sides, then the right."""
     store, count = cone.store, len(models)
@@ -65,7 +65,7 @@ def answers(calculator: Calculator, models: Sequence[Model], seed: int) -> list[
     """None for each row that must be solved alone. Leaves the workbook as it was."""
     if not _suits(models):
         return [None] * len(models)
-    rules = [Rows.of(model) for model in models]
+    rules = [ConstraintRows.of(model) for model in models]
     inputs = np.array([model.variables.slots for model in models])
     objectives = [model.objective.slots for model in models if model.objective]
     outputs = np.hstack([objectives, [own.left for own in rules], [own.right for own in rules]])

@@ -60,11 +60,15 @@ def differ(first: Values, second: Values, tolerance: float = 1e-9) -> Bools:
 class Audit:
     def __init__(self, calculator: Calculator, ignored: Collection[str] = ()) -> None:
         calculator.calculate()
-        self.calculator, self.store, self.program = calculator, calculator.store, calculator.program
+        self.calculator, self.store, self.formulas = (
+            calculator,
+            calculator.store,
+            calculator.formulas,
+        )
         self.labels = Labels(self.store)
         # Taken now, since reading a model or an assertion adds formulas off the sheet.
-        self.blocks = list(self.program.blocks)
-        self.formulas = np.flatnonzero(self.program.owners >= 0)
+        self.blocks = list(self.formulas.blocks)
+        self.formula_cells = np.flatnonzero(self.formulas.owners >= 0)
         self.volatile = self.downstream_of(VOLATILE)
         self.variables = NO_CELLS  # of the saved Solver models
         self.fitted = NO_CELLS  # the formulas behind the fits' error totals
@@ -107,7 +111,7 @@ class Audit:
         return str(self.store.address(slot))
 
     def formula(self, slot: int) -> str:
-        return clipped(self.program.formula(slot) or "")
+        return clipped(self.formulas.formula(slot) or "")
 
     def beside(self, slot: int, home: int) -> str:
         """A cell's address, without its sheet if that is another cell's too."""
@@ -122,7 +126,7 @@ class Audit:
     def sources(self, slots: Ints) -> list[tuple[Block, Ints]]:
         """Those of some cells that read none of the others, block by block."""
         among, found = self.mask(slots), []
-        for block in self.program.blocks_of(slots):
+        for block in self.formulas.blocks_of(slots):
             first = block.outputs[~block.reading(among.__getitem__)].ravel()
             if (first := first[among[first]]).size:
                 found.append((block, self.store.reading_order(first)))
@@ -153,7 +157,7 @@ class Audit:
                 self.label(slots[0]) if placed else "",
                 message,
                 next_step,
-                self.program.formula(slots[0]) if placed else None,
+                self.formulas.formula(slots[0]) if placed else None,
                 len(slots),
                 self.extent(slots) if placed else None,
                 tuple(details[:MOST_DETAILS]),
@@ -175,7 +179,7 @@ class Audit:
 
     def label(self, slot: int) -> str:
         """The words beside a cell; in a column of copies, those of its row and its column."""
-        slots, block = np.array([slot]), self.program.block_at(slot)
+        slots, block = np.array([slot]), self.formulas.block_at(slot)
         touching = self.store.index.find(
             self.store.keys[slot] - key(0, *np.array([[0, 1], [1, 0]]))
         )

@@ -30,7 +30,7 @@ class _Runs:
     """The formulas and typed numbers in one direction, as runs of like neighbours."""
 
     def __init__(self, audit: Audit, step: int) -> None:
-        store, owners = audit.store, audit.program.owners
+        store, owners = audit.store, audit.formulas.owners
         typed = (store.tags == NUMBER) & ~audit.mask(audit.variables)
         slots = store.index.slots[:-1]
         slots = slots[(owners[slots] >= 0) | typed[slots]]
@@ -87,11 +87,11 @@ class _Intruder:
 
 def check(audit: Audit) -> None:
     rules = "odd-formula", "overwritten-formula", "slid-reference"
-    if not audit.formulas.size or not audit.applies(*rules):
+    if not audit.formula_cells.size or not audit.applies(*rules):
         return
     directions = [_Runs(audit, step) for step in (_DOWN, _ACROSS)]
     slides.check(audit, [(run, runs.step) for runs in directions for run in runs.longest()])
-    owners, seen = audit.program.owners, set[int]()
+    owners, seen = audit.formulas.owners, set[int]()
     alike: dict[tuple[int, int, int], list[_Intruder]] = {}
     for runs in directions:
         for one in runs.intruders():
@@ -117,7 +117,7 @@ def _faults(audit: Audit, group: list[_Intruder]) -> list[_Intruder]:
 
 def _is_design(audit: Audit, group: list[_Intruder]) -> bool:
     """Whether like interruptions form a pattern: subtotals, a diagonal, or a row of their own."""
-    store, owners, first = audit.store, audit.program.owners, group[0]
+    store, owners, first = audit.store, audit.formulas.owners, group[0]
     _, rows, columns = store.places(np.array([one.slots[0] for one in group]))
     along, aside = (rows, columns) if first.step == _DOWN else (columns, rows)
     if len(group) >= 3 and np.ptp(np.diff(along)) == 0 and np.ptp(np.diff(aside)) == 0:
@@ -125,7 +125,7 @@ def _is_design(audit: Audit, group: list[_Intruder]) -> bool:
     if owners[first.slots[0]] == _TYPED:
         return len(group) > 1 and np.ptp(along) == 0
     # A formula that has a run of its own elsewhere is no stray.
-    odd = audit.program.blocks[owners[first.slots[0]]]
+    odd = audit.formulas.blocks[owners[first.slots[0]]]
     return len(odd) > len(first.slots) and not _is_variant(audit, first)
 
 
@@ -135,13 +135,13 @@ def _tokens(block: Block | None) -> list[Token]:
 
 def _is_variant(audit: Audit, one: _Intruder) -> bool:
     """Whether an odd formula is the run's with one part changed."""
-    odd, usual = (_tokens(audit.program.block_at(s)) for s in (one.slots[0], one.neighbour))
+    odd, usual = (_tokens(audit.formulas.block_at(s)) for s in (one.slots[0], one.neighbour))
     return len(odd) == len(usual) > 1 and sum(a != b for a, b in zip(odd, usual)) == 1
 
 
 def _usual_text(audit: Audit, one: _Intruder) -> str:
     """The run's formula, as it would stand in the odd cell."""
-    block = audit.program.block_at(one.neighbour)
+    block = audit.formulas.block_at(one.neighbour)
     assert block and block.template
     _, row, column = map(int, audit.store.places(one.slots[0]))
     return "=" + block.template.spelled(row, column)
@@ -149,15 +149,15 @@ def _usual_text(audit: Audit, one: _Intruder) -> str:
 
 def _usual_reads(audit: Audit, block: Block, slot: int) -> list[Reference]:
     """The references that move, as the run's formula would have them in another cell."""
-    place = audit.program.place(block.sheet, *audit.store.places(np.array([slot]))[1:])
+    place = audit.formulas.place(block.sheet, *audit.store.places(np.array([slot]))[1:])
     moving = (n for n, r in block.bound.items() if isinstance(r, Reference) and r.count > 1)
     bound = (place.bind(node) for node in moving if isinstance(node, Cells))
     return [reference for reference in bound if isinstance(reference, Reference)]
 
 
 def _is_fault(audit: Audit, one: _Intruder) -> bool:
-    program, slot = audit.program, int(one.slots[0])
-    usual, odd = program.block_at(one.neighbour), program.block_at(slot)
+    formulas, slot = audit.formulas, int(one.slots[0])
+    usual, odd = formulas.block_at(one.neighbour), formulas.block_at(slot)
     if usual is None or usual.outputs[0].size > 1 or (odd and odd.outputs[0].size > 1):
         return False
     reads = _usual_reads(audit, usual, slot)
@@ -169,7 +169,7 @@ def _is_fault(audit: Audit, one: _Intruder) -> bool:
             return fed or one.copies >= 6
         suspect = bool(reads)
     else:
-        named = program.named_by(slot)
+        named = formulas.named_by(slot)
         same_inputs = all(np.isin(reference.occupied(), named).all() for reference in reads)
         if _is_rewording(audit, one, same_inputs):
             return False
@@ -191,7 +191,7 @@ def _begins_list(audit: Audit, one: _Intruder, odd: Block) -> bool:
     """Whether more formulas of its form follow, as in a list of constraints."""
     keys = audit.store.keys
     beyond = audit.store.index.find(2 * keys[one.slots[:1]] - keys[one.neighbour])[0]
-    block = audit.program.block_at(beyond)
+    block = audit.formulas.block_at(beyond)
     return bool(block and block.calls == odd.calls and len(_tokens(block)) == len(_tokens(odd)))
 
 
@@ -199,25 +199,25 @@ def _is_start(audit: Audit, one: _Intruder, usual: Block) -> bool:
     """Whether the run builds on the odd cell's line, as a balance does on its opening value."""
     axis = 1 if one.step == _DOWN else 2
     line = audit.store.places(one.slots[0])[axis]
-    return bool((audit.store.places(audit.program.named_by(one.neighbour))[axis] == line).any())
+    return bool((audit.store.places(audit.formulas.named_by(one.neighbour))[axis] == line).any())
 
 
 def _in_band(audit: Audit, one: _Intruder) -> bool:
     """Whether the formulas to its side change at the same place, as in a row of totals."""
-    store, owners = audit.store, audit.program.owners
+    store, owners = audit.store, audit.formulas.owners
     sideways = (_DOWN + _ACROSS - one.step) * np.array([-1, 1])
     odd, usual = (store.index.find(store.keys[s] + sideways) for s in (one.slots[0], one.neighbour))
     return bool(((owners[usual] >= 0) & (owners[odd] != owners[usual])).any())
 
 
 def _totals_run(audit: Audit, one: _Intruder) -> bool:
-    named = audit.program.named_by(one.slots[0])
-    return bool((audit.program.owners[named] == audit.program.owners[one.neighbour]).sum() > 1)
+    named = audit.formulas.named_by(one.slots[0])
+    return bool((audit.formulas.owners[named] == audit.formulas.owners[one.neighbour]).sum() > 1)
 
 
 def _is_rewording(audit: Audit, one: _Intruder, same_inputs: bool) -> bool:
     """Whether it does what the run does, with other $ signs or its terms in another order."""
-    texts = audit.program.formula(one.slots[0]) or "", _usual_text(audit, one)
+    texts = audit.formulas.formula(one.slots[0]) or "", _usual_text(audit, one)
     odd, usual = (text.replace("$", "").replace(" ", "").strip("{}") for text in texts)
     if odd == usual:
         return True
@@ -229,7 +229,7 @@ def _is_rewording(audit: Audit, one: _Intruder, same_inputs: bool) -> bool:
 
 def _usual_value(audit: Audit, one: _Intruder) -> Scalar:
     """What the run's formula would give in the odd cell, or None if that is not known."""
-    block = audit.program.block_at(one.neighbour)
+    block = audit.formulas.block_at(one.neighbour)
     if not block or block.calls & {"ROW", "COLUMN"} or len(audit.findings) > _MOST_EVALUATED:
         return None
     try:
@@ -249,7 +249,7 @@ def _report(audit: Audit, one: _Intruder, slots: Ints) -> None:
     usual = f"The {one.copies:,} cells beside it would have {clipped(_usual_text(audit, one))} here"
     usual += "." if expected is None else f", which gives {would}."
     step = f"If that is not meant, copy {audit.beside(one.neighbour, slot)} over it."
-    if audit.program.owners[slot] == _TYPED:
+    if audit.formulas.owners[slot] == _TYPED:
         message = f"It holds the typed number {shown(audit.store.value(slot))}. {usual}"
         # A run often starts or ends on a value that is known, such as a discount factor of 1.
         severity = NOTE if value == would and not one.enclosed else WARNING

@@ -78,13 +78,13 @@ def _named(audit: Audit, slots: Ints) -> Ints:
     """The cells themselves or, for a typed formula, the first that it reads."""
     if not audit.store.is_aside(slots[0]):
         return slots
-    return audit.program.named_by(slots[0])[:1]
+    return audit.formulas.named_by(slots[0])[:1]
 
 
 def _can_be_judged(audit: Audit, text: str, sides: list[Side]) -> bool:
     slots = np.concatenate([found.slots for found in sides])
     typed = slots[audit.store.is_aside(slots)].tolist()
-    read = np.concatenate([slots, *map(audit.program.named_by, typed)])
+    read = np.concatenate([slots, *map(audit.formulas.named_by, typed)])
     if (lost := slots[audit.store.tags[slots] == UNCOMPUTABLE]).size:
         origin = audit.calculator.origin(int(lost[0]))
         reason = audit.calculator.gaps.reasons.get(origin, "cannot be computed")

@@ -50,13 +50,13 @@ class Residuals:
 
 
 def _data_ends(problem: Compiled, count: int) -> Ints:
-    program, ends = problem.calculator.program, []
+    formulas, ends = problem.calculator.formulas, []
     for step in problem.cone.steps:
         cells = np.arange(len(step.block))[step.cells]
         for reference in (whole[cells] for whole in step.block.reaches):
             if reference.bounds.height >= count and (slots := reference.occupied()).size:
-                rows = program.store.places(slots)[1]
-                ends.append(slots[(rows == rows.max()) & (program.owners[slots] < 0)])
+                rows = formulas.store.places(slots)[1]
+                ends.append(slots[(rows == rows.max()) & (formulas.owners[slots] < 0)])
     return np.unique(np.concatenate([NO_CELLS, *ends]))
 
 
@@ -138,7 +138,7 @@ def _check_rows(audit: Audit, model: Model, residuals: Residuals, reached: Ints)
     following = store.index.find(store.keys[ends] + key(0, 1, 0))
     readers = np.intersect1d(audit.calculator.affected(following, strays=False), reached)
     estimates = readers[store.places(readers)[1] == store.places(following[0])[1]]
-    for block in audit.program.blocks_of(audit.calculator.affected(estimates, strays=False)):
+    for block in audit.formulas.blocks_of(audit.calculator.affected(estimates, strays=False)):
         if len(block) < 3 and any(not reference.is_cell for reference in block.reaches):
             return  # rows held out for a test have a total of their own
     missed, row = min(lengths), int(store.places(following[0])[1])
@@ -155,7 +155,7 @@ def _check_rows(audit: Audit, model: Model, residuals: Residuals, reached: Ints)
 def _check_rmse(audit: Audit, model: Model, residuals: Residuals, reached: Ints) -> None:
     """Find the cells that are the root of the SSE over some count, whatever their formulas."""
     assert residuals.sse
-    blocks = audit.program.blocks_of(reached)
+    blocks = audit.formulas.blocks_of(reached)
     singles = [b.slots for b in blocks if len(b) < 3 and b.calls & {"SQRT", "^", "POWER"}]
     roots = np.intersect1d(np.concatenate([NO_CELLS, *singles]), reached)
     if not roots.size:

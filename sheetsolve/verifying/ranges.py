@@ -54,7 +54,7 @@ def _totals(audit: Audit, block: Block) -> Iterator[_Total]:
     for node in walk(block.root):
         if isinstance(node, Call) and node.name in _TOTALS:
             meant = (
-                audit.program.names.definition(a, block.sheet) if isinstance(a, Name) else a
+                audit.formulas.names.definition(a, block.sheet) if isinstance(a, Name) else a
                 for a in node.arguments[_TOTALS[node.name]]
             )
             bound = (block.bound.get(argument) for argument in meant if argument)
@@ -102,7 +102,7 @@ def _readers(reference: Reference, block: Block, audit: Audit, slot: Ints) -> In
 
 def onward(audit: Audit, slot: int, step: int) -> Ints:
     """The unbroken line of numbers past a cell that are like it: constants, or copies of it."""
-    store, owners, length = audit.store, audit.program.owners, 8
+    store, owners, length = audit.store, audit.formulas.owners, 8
     while True:
         line = store.index.find(store.keys[slot] + step * np.arange(1, length + 1))
         alike = (store.tags[line] == NUMBER) & (owners[line] == owners[slot])
@@ -155,7 +155,7 @@ class _ShortRanges:
             return np.zeros(len(block), bool)
         corner = key(reference.sheet, *((bottom, right) if step > 0 else (top, left)))
         last, past = (self.store.index.find(np.atleast_1d(corner + n)) for n in (0, step))
-        owners, tags = self.audit.program.owners, self.store.tags
+        owners, tags = self.audit.formulas.owners, self.store.tags
         alike = (tags[past] == NUMBER) & (tags[last] == NUMBER) & (owners[past] == owners[last])
         return np.broadcast_to(alike & (self.variable[past] == self.variable[last]), len(block))
 
@@ -199,13 +199,13 @@ class _ShortRanges:
         """Whether the cells past a range look as if they were meant to be in it."""
         audit, store, down = self.audit, self.store, abs(step) == _DOWN
         length, breadth = (area.height, area.width) if down else (area.width, area.height)
-        if 2 * len(missed) > length or np.isin(missed, audit.program.named_by(slot)).any():
+        if 2 * len(missed) > length or np.isin(missed, audit.formulas.named_by(slot)).any():
             return False
         if slot in missed or self._has_own_total(area, missed[0], step):
             return False
         _, row, column = store.places(slot)
         in_line = area.left <= column <= area.right if down else area.top <= row <= area.bottom
-        if audit.program.owners[missed[0]] >= 0 or self.variable[missed[0]]:
+        if audit.formulas.owners[missed[0]] >= 0 or self.variable[missed[0]]:
             from_the_end = not self._goes_on(total.block, total.ranges[0], -step).any()
             nearly_all = from_the_end and len(missed) == 1 and length >= 4
             return bool(in_line or nearly_all or length >= _LONG or len(total.ranges) > 1)

@@ -9,7 +9,7 @@ _MINUS, _POWER, _OPEN, _CLOSE = (("operator", symbol) for symbol in "-^()")
 
 
 def check(audit: Audit) -> None:
-    if not audit.formulas.size or not audit.applies("negated-power"):
+    if not audit.formula_cells.size or not audit.applies("negated-power"):
         return
     for block in audit.blocks:
         if block.template and {"negate", "^"} <= block.calls:

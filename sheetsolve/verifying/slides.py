@@ -20,7 +20,7 @@ def check(audit: Audit, runs: list[tuple[Ints, int]]) -> None:
     """Each run is some cells of one block, with the step in key from one to the next."""
     store, reported = audit.store, set()
     for run, step in runs:
-        block = audit.program.block_at(run[0])
+        block = audit.formulas.block_at(run[0])
         assert block
         # A formula may blank itself where it does not apply, as in a triangular table.
         run = run[(store.tags[run] != TEXT) | (store.numbers[run] != store.book.texts.add(""))]
@@ -32,7 +32,7 @@ def check(audit: Audit, runs: list[tuple[Ints, int]]) -> None:
             first, last = node.rectangle[step != _DOWN :: 2]
             if first.fixed or last.fixed:
                 continue
-            reference = whole[audit.program.positions[run]]
+            reference = whole[audit.formulas.positions[run]]
             has_slid = _cell_slid if reference.is_cell else _range_slid
             if has_slid(audit, block, node, reference, step):
                 reported.add(block)
@@ -50,7 +50,7 @@ def _cell_slid(audit: Audit, block: Block, node: Cells, reference: Reference, st
     tags, variable = store.tags[slots], np.isin(slots, audit.variables)
     if callers & {"=", "<>"}:
         return _comparison_slid(block, node, tags)
-    empty = ((tags == BLANK) | (tags == TEXT)) & (audit.program.owners[slots] < 0) & ~variable
+    empty = ((tags == BLANK) | (tags == TEXT)) & (audit.formulas.owners[slots] < 0) & ~variable
     if empty[0] or not empty.any():
         return False
     keys = reference.keys.ravel()
@@ -104,8 +104,8 @@ def _range_slid(audit: Audit, block: Block, node: Cells, reference: Reference, s
         )
         whole = not numbers(first.at(*before)) and filled(last) < filled(first)
         after = first.at(*past).occupied()
-        totals = (audit.program.owners[after] >= 0).all() and not np.isin(
-            audit.program.owners[after], audit.program.owners[first.occupied()]
+        totals = (audit.formulas.owners[after] >= 0).all() and not np.isin(
+            audit.formulas.owners[after], audit.formulas.owners[first.occupied()]
         ).any()
         return whole and (not numbers(first.at(*past)) or bool(totals))
     if "SUMPRODUCT" not in _callers(block, node):

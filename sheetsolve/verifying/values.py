@@ -44,7 +44,7 @@ _REMEDIES = {
 
 
 def check(audit: Audit) -> None:
-    if not audit.formulas.size:
+    if not audit.formula_cells.size:
         return
     iterated = _circles(audit)
     _gaps(audit)
@@ -65,7 +65,7 @@ def _cycles(audit: Audit, calculator: Calculator, kind: str) -> list[tuple[str, 
     for reason, found in _by_reason(calculator).items():
         if reason.startswith(kind):
             slots = audit.store.index.find(calculator.store.keys[found])
-            owners = frozenset(audit.program.owners[slots].tolist())
+            owners = frozenset(audit.formulas.owners[slots].tolist())
             copies.setdefault(owners, (reason, []))[1].append(slots)
     return [(reason, np.concatenate(parts)) for reason, parts in copies.values()]
 
@@ -121,7 +121,7 @@ def unsaved(audit: Audit, slots: Ints) -> Bools:
 
 def _saved_values(audit: Audit, iterated: Ints) -> None:
     store, gaps, texts = audit.store, audit.calculator.gaps, audit.calculator.book.texts
-    slots = audit.formulas[store.tags[audit.formulas] != UNCOMPUTABLE]
+    slots = audit.formula_cells[store.tags[audit.formula_cells] != UNCOMPUTABLE]
     ours, cached = audit.values(slots), gaps.cached(slots)
     wrong = differ(ours, cached)
     wrong &= differ(ours, cached, 1e-6) | ~audit.mask(audit.downstream_of(_SEARCHES))[slots]
@@ -181,8 +181,8 @@ def erring(audit: Audit) -> Ints:
 
 
 def _error_values(audit: Audit) -> Ints:
-    tags = audit.store.tags[audit.formulas]
-    slots = audit.formulas[(tags >= FIRST_ERROR) & (tags < UNCOMPUTABLE)]
+    tags = audit.store.tags[audit.formula_cells]
+    slots = audit.formula_cells[(tags >= FIRST_ERROR) & (tags < UNCOMPUTABLE)]
     # Some versions of Solver leave scratch formulas in the sheet's far corner.
     _, rows, columns = audit.store.places(slots)
     return slots[(rows < LAST_ROW - 100) | (columns < LAST_COLUMN - 10)]
@@ -196,10 +196,10 @@ def errors(audit: Audit, known: Ints = NO_CELLS, when: str = "") -> None:
     store, slots = audit.store, np.setdiff1d(_error_values(audit), known)
     for tag in np.unique(store.tags[slots]).tolist():
         alike = slots[store.tags[slots] == tag]
-        typed = (store.tags == tag) & (audit.program.owners < 0)
+        typed = (store.tags == tag) & (audit.formulas.owners < 0)
         origins: dict[int, str] = {}  # constants, which several blocks may read
         for number, (block, first) in enumerate(audit.sources(alike)):
-            value, named = store.value(first[0]), audit.program.named_by(first[0])
+            value, named = store.value(first[0]), audit.formulas.named_by(first[0])
             if typed[named].any():
                 origins.setdefault(int(named[typed[named]][0]), str(value))
                 continue

@@ -68,11 +68,11 @@ def _paired_keys(ours: Calculator, other: Calculator) -> Ints:
 def _formula_numbers(calculator: Calculator, known: dict[Hashable, int]) -> Ints:
     """For each slot, a number that copies of one formula share in both workbooks, or -1."""
     numbers = []
-    for block in calculator.program.blocks:
+    for block in calculator.formulas.blocks:
         tokens = block.template.tokens if block.template else ()
         spelling = tuple(token for token in tokens if token[0] != "space")
         numbers.append(known.setdefault((spelling, block.is_array, block.table), len(known)))
-    return np.array([*numbers, -1])[calculator.program.owners]
+    return np.array([*numbers, -1])[calculator.formulas.owners]
 
 
 def _values_differ(ours: Calculator, here: Ints, other: Calculator, there: Ints) -> Bools:
@@ -80,7 +80,7 @@ def _values_differ(ours: Calculator, here: Ints, other: Calculator, there: Ints)
     texts = other.store.tags[there] == TEXT
     positions = np.array([ours.book.texts.add(text) for text in other.book.texts.strings], float)
     theirs[texts] = positions[theirs[texts].astype(np.int64)]
-    rounding = 1e-12 * (ours.program.owners[here] >= 0)
+    rounding = 1e-12 * (ours.formulas.owners[here] >= 0)
     moved = np.abs(ours.store.numbers[here] - theirs) > rounding * np.abs(theirs)
     return moved | (tags != other.store.tags[there])
 
@@ -91,9 +91,9 @@ def _report_formulas(
     """One row for each change, however far it was copied."""
 
     def content(calculator: Calculator, slot: int) -> Item:
-        return calculator.program.formula(slot) or item(calculator.store.value(slot))
+        return calculator.formulas.formula(slot) or item(calculator.store.value(slot))
 
-    change = audit.program.owners[here].astype(np.int64) * (old.max() + 2) + old
+    change = audit.formulas.owners[here].astype(np.int64) * (old.max() + 2) + old
     order = np.argsort(change, kind="stable")
     groups = sorted(np.split(order, np.flatnonzero(np.diff(change[order])) + 1), key=min)
     details = []

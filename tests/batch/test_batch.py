@@ -13,8 +13,7 @@ import pytest
 from models import saved_model, stored, write
 
 from sheetsolve import SheetsolveError, recalc_many, solve_many
-from sheetsolve.batch import journal
-from sheetsolve.batch import pool as batch
+from sheetsolve.batch import journal, pool
 from sheetsolve.batch.spool import Spool
 from sheetsolve.cli.main import main
 from sheetsolve.results.base import Failure, Skipped
@@ -66,10 +65,10 @@ def test_equal_names_get_a_file_each_and_a_name_stays_text(tmp_path, monkeypatch
 
 
 def test_a_worker_that_dies_or_takes_too_long_costs_only_its_own_job():
-    made = dict(batch.run([partial(os._exit, 9), partial(abs, -1), partial(int, "x")], jobs=1))
+    made = dict(pool.run([partial(os._exit, 9), partial(abs, -1), partial(int, "x")], jobs=1))
     assert ("died" in made[0].message, made[1], "ValueError" in made[2].message) == (True, 1, True)
     # Apart, since on a busy machine any job may miss a short limit.
-    late = dict(batch.run([partial(time.sleep, 600)] * 2, jobs=1, seconds=0.5))
+    late = dict(pool.run([partial(time.sleep, 600)] * 2, jobs=1, seconds=0.5))
     assert ["more than 0.5 s" in one.message for one in late.values()] == [True, True]
     assert not multiprocessing.active_children()
 
@@ -83,7 +82,7 @@ def test_the_time_limit_for_a_file_applies_to_a_single_one(tmp_path, capsys):
 
 def test_jobs_are_drawn_only_as_they_are_needed_and_stop_with_their_reader():
     drawn = []
-    finished = batch.run((drawn.append(n) or partial(abs, n) for n in range(10**6)), jobs=1)
+    finished = pool.run((drawn.append(n) or partial(abs, n) for n in range(10**6)), jobs=1)
     next(finished)
     finished.close()
     assert len(drawn) == 2

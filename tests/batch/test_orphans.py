@@ -15,8 +15,8 @@ BUSY = "open({marker!r}, 'w').close(); sum(range(10**15))"
 BATCH = """
 import sys
 from functools import partial
-from sheetsolve.batch import pool as batch
-list(batch.run([partial(exec, sys.argv[1])], jobs=1))
+from sheetsolve.batch import pool
+list(pool.run([partial(exec, sys.argv[1])], jobs=1))
 """
 ways = pytest.mark.parametrize("way", ["terminate", "kill"])
 

@@ -144,7 +144,7 @@ def test_a_copied_formula_is_one_block_however_it_is_stored():
     shared |= {b"<f>A%d*$C$4</f>" % r: b'<f t="shared" si="0"/>' for r in (2, 3, 4)}
     for data in (as_bytes(author(cells)), edited(author(cells), shared)):
         calculator = calculated(data)
-        assert sorted(map(len, calculator.program.blocks)) == [1, 3, 4]
+        assert sorted(map(len, calculator.formulas.blocks)) == [1, 3, 4]
         assert column(calculator, "E1:E4") + column(calculator, "A6:C6") == [
             0,
             33,

@@ -135,7 +135,7 @@ def test_a_block_gives_what_its_cells_give_one_at_a_time(seed, monkeypatch):
             # Trailing spaces change nothing, but make each row's formula a different one.
             cell.value += " " * cell.row
     alone = calculated(book)
-    assert max(map(len, alone.program.blocks)) <= 4
+    assert max(map(len, alone.formulas.blocks)) <= 4
     assert same(column(together, f"D2:H{ROWS}"), column(alone, f"D2:H{ROWS}"))
 
 
@@ -167,7 +167,9 @@ def test_formulas_of_one_shape_give_together_what_they_give_apart(seed):
     together, apart = (Calculator(read(data).book, by_shape=choice) for choice in (True, False))
     for calculator in (together, apart):
         calculator.calculate()
-        texts = [calculator.program.formula(slot) for slot in slots(calculator, "D31:D330").ravel()]
+        texts = [
+            calculator.formulas.formula(slot) for slot in slots(calculator, "D31:D330").ravel()
+        ]
         assert [text.upper() for text in texts] == [text.upper() for text in cells["D31"]]
     assert same(column(together, "D31:D330"), column(apart, "D31:D330"))
 
@@ -175,7 +177,7 @@ def test_formulas_of_one_shape_give_together_what_they_give_apart(seed):
 def test_formulas_that_differ_only_in_references_and_numbers_make_one_block():
     cells = {"A1": [1, *(f"=A{r}*0.5+{r}" for r in range(1, 200))]}
     calculator = calculated(cells)
-    assert (len(calculator.program.blocks), column(calculator, "A200")) == (1, [396])
+    assert (len(calculator.formulas.blocks), column(calculator, "A200")) == (1, [396])
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -29,11 +29,11 @@ def test_every_bridged_function_is_audited():
 
 
 def test_declaring_functions_imports_no_heavy_package():
-    program = (
+    formulas = (
         "import sys; from sheetsolve.functions.table import everything; everything();"
         "print([name for name in ('formulas', 'scipy') if name in sys.modules])"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+    assert subprocess.check_output([sys.executable, "-c", formulas], text=True).strip() == "[]"
 
 
 def _raises(*_):

@@ -10,7 +10,7 @@ import numpy as np
 
 from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.values import ErrorValue
-from sheetsolve.functions.declare import Failure, each
+from sheetsolve.functions.declare import GivesError, each
 from sheetsolve.functions.library.checks import flattened
 from sheetsolve.graph.nodes import Form
 
@@ -42,11 +42,11 @@ class Borrowed:
             # The arguments have the right types, so its #VALUE! is an exception that it swallowed.
             if str(result) == ErrorValue.VALUE.value:
                 raise self.doubt("these arguments")
-            raise Failure(ErrorValue(str(result)))
+            raise GivesError(ErrorValue(str(result)))
         if isinstance(result, str):
             return str(result)
         if isinstance(result, complex) or not np.isfinite(float(result)):
-            raise Failure(ErrorValue.NUM)
+            raise GivesError(ErrorValue.NUM)
         return float(result)
 
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from sheetsolve.cells.values import ErrorValue, Scalar
-from sheetsolve.functions.declare import Failure, Grid
+from sheetsolve.functions.declare import GivesError, Grid
 from sheetsolve.functions.library.calendars import is_date
 
 
 def require(condition: Any, error: ErrorValue = ErrorValue.NUM) -> None:
     if not condition:
-        raise Failure(error)
+        raise GivesError(error)
 
 
 def require_dates(*serials: int) -> None:
@@ -22,5 +22,5 @@ def flattened(*grids: Grid) -> list[Scalar]:
     items = [item for grid in grids for row in grid for item in row]
     for item in items:
         if isinstance(item, ErrorValue):
-            raise Failure(item)
+            raise GivesError(item)
     return items

@@ -10,7 +10,7 @@ from typing import Any
 
 from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.values import ErrorValue, Scalar
-from sheetsolve.functions.declare import Failure, Grid
+from sheetsolve.functions.declare import GivesError, Grid
 from sheetsolve.functions.library.bridge import Borrowed, bridge
 from sheetsolve.functions.library.calendars import month_and_day, shift
 from sheetsolve.functions.library.checks import flattened, require, require_dates
@@ -151,7 +151,7 @@ def _parsed(item: Scalar) -> tuple[complex, str]:
         raise Gap("has a complex number with spaces in it, on which engines disagree")
     match = re.fullmatch(_COMPLEX, item, re.ASCII) if len(item) <= 255 else None
     if not match:
-        raise Failure(ErrorValue.NUM)
+        raise GivesError(ErrorValue.NUM)
     return complex(item.replace("i", "j")), match[1] or ""
 
 
