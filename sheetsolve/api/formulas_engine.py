@@ -11,18 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import column_letters
-from sheetsolve.cells.values import (
-    BLANK,
-    NAME,
-    UNCOMPUTABLE,
-    ZERO,
-    ErrorValue,
-    Floats,
-    Ints,
-    Scalar,
-    Values,
-)
+from sheetsolve.cells.values import BLANK, NAME, UNCOMPUTABLE, ZERO, ErrorValue, Scalar, Values
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import Document
 from sheetsolve.formula.syntax import Unreadable, walk

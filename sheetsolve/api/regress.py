@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Unpack, cast
 
 from sheetsolve.api.solve import FitOptions, Report, Run, SolveOptions, request
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_ROW
-from sheetsolve.cells.values import Ints
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data import Data, DataLike, read_data
 from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sheetsolve.api.recalc import usable_seed
-from sheetsolve.cells.values import NUMBER, UNCOMPUTABLE, Ints, Values
+from sheetsolve.arrays import Ints
+from sheetsolve.cells.values import NUMBER, UNCOMPUTABLE, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document

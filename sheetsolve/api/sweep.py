@@ -13,7 +13,8 @@ import numpy as np
 
 from sheetsolve.api.each_row import RepeatOptions, method_and_limits, output_path
 from sheetsolve.api.solve import apply_settings, request
-from sheetsolve.cells.values import UNCOMPUTABLE, ErrorValue, Ints, Values
+from sheetsolve.arrays import Ints
+from sheetsolve.cells.values import UNCOMPUTABLE, ErrorValue, Values
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files import cases
 from sheetsolve.files.document import BookLike, Document

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import Area
-from sheetsolve.cells.values import Floats, Ints, Texts
+from sheetsolve.cells.values import Texts
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The three ways in which a block's evaluation stops short. The engine handles each."""
 
-from sheetsolve.cells.values import Ints
+from sheetsolve.arrays import Ints
 
 
 class Pending(Exception):

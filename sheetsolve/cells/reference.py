@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.runs import union
 from sheetsolve.cells.store import Store, key
-from sheetsolve.cells.values import Ints, Values
+from sheetsolve.cells.values import Values
 from sheetsolve.limits import LARGEST_ARRAY
 
 # A block whose temporaries would hold more elements than this is evaluated in parts.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sheetsolve.cells.values import Ints
+from sheetsolve.arrays import Ints
 
 
 def runs(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:

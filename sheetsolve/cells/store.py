@@ -6,11 +6,12 @@ missing cells share slot 0, which is blank.
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import LAST_COLUMN, Address, column_letters, quoted
 from sheetsolve.cells.book import Book
 from sheetsolve.cells.interruptions import Gap, Pending, Split
 from sheetsolve.cells.runs import runs
-from sheetsolve.cells.values import BLANK, PENDING, UNCOMPUTABLE, Bools, Ints, Scalar, Values
+from sheetsolve.cells.values import BLANK, PENDING, UNCOMPUTABLE, Scalar, Values
 
 _COLUMN = 1 << 21
 _SHEET = 1 << 36

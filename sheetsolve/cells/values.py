@@ -6,13 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.limits import MOST_CHARACTERS
-
-# NumPy's stubs lose the element type in most arithmetic, so these say only what is meant.
-Floats: TypeAlias = Any
-Ints: TypeAlias = Any
-Bools: TypeAlias = Any
 
 NUMBER, BLANK, LOGICAL, TEXT = range(4)
 FIRST_ERROR = 4

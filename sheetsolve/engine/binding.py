@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
 from sheetsolve.cells.book import Book, Table
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import NAME, REF, VALUE, Ints, Values
+from sheetsolve.cells.values import NAME, REF, VALUE, Values
 from sheetsolve.formula.parser import parse_text
 from sheetsolve.formula.syntax import Cells, Name, Node, TablePart, Unreadable
 from sheetsolve.formula.tokens import Coordinate, FormulaError, Varying

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.book import ArrayFormula, DataTable
 from sheetsolve.cells.reference import Reference, compact
 from sheetsolve.cells.store import Store, key
-from sheetsolve.cells.values import Bools, Ints
 from sheetsolve.engine.binding import Names, Place
 from sheetsolve.formula.copies import Varied, group
 from sheetsolve.formula.parser import parse

@@ -7,12 +7,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.book import Book
 from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import BLANK, EMPTY, FIRST_ERROR, PENDING, Ints, Values, flushed
+from sheetsolve.cells.values import BLANK, EMPTY, FIRST_ERROR, PENDING, Values, flushed
 from sheetsolve.engine import data_tables
 from sheetsolve.engine.blocks import Block, Formulas, typed_block
 from sheetsolve.engine.cone import Cone, affected, calculating

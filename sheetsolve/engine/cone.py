@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.interruptions import Pending, Split
-from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Floats, Ints, Values, flushed
+from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Values, flushed
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner

@@ -7,21 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.reference import Reference
-from sheetsolve.cells.values import (
-    EMPTY,
-    NAME,
-    NUM,
-    REF,
-    VALUE,
-    Bools,
-    Floats,
-    Ints,
-    Scalar,
-    Values,
-)
+from sheetsolve.cells.values import EMPTY, NAME, NUM, REF, VALUE, Scalar, Values
 from sheetsolve.engine import whole_columns
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.formula.parser import parse_text

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sheetsolve.cells.values import BLANK, NUMBER, PENDING, UNCOMPUTABLE, Bools, Ints, Values
+from sheetsolve.arrays import Bools, Ints
+from sheetsolve.cells.values import BLANK, NUMBER, PENDING, UNCOMPUTABLE, Values
 from sheetsolve.engine.blocks import Block, Formulas
 
 UNSETTLED = "is in a circular reference that does not converge"

@@ -6,9 +6,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.runs import tree_cover
 from sheetsolve.cells.store import Index, Store
-from sheetsolve.cells.values import Bools, Ints
 from sheetsolve.engine.blocks import Block
 
 Unit = TypeVar("Unit", bound=Hashable)

@@ -5,8 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Pending, Split
-from sheetsolve.cells.values import PENDING, Ints
+from sheetsolve.cells.values import PENDING
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.recurrence import Recurrence, Unguessable

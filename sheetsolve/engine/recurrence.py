@@ -13,19 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Gap, Pending, Split
 from sheetsolve.cells.reference import Reference
-from sheetsolve.cells.values import (
-    BLANK,
-    LOGICAL,
-    NUM,
-    NUMBER,
-    PENDING,
-    TEXT,
-    Ints,
-    Values,
-    concatenate,
-)
+from sheetsolve.cells.values import BLANK, LOGICAL, NUM, NUMBER, PENDING, TEXT, Values, concatenate
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.steps import Step
 from sheetsolve.formula.syntax import Call, Node

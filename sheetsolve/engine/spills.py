@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
-from sheetsolve.cells.values import BLANK, FIRST_ERROR, Bools, Floats, Ints, Values
+from sheetsolve.cells.values import BLANK, FIRST_ERROR, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone

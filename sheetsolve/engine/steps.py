@@ -7,10 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
 from sheetsolve.cells.interruptions import Gap, Pending, Split
-from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Ints, Values, flushed
+from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Values, flushed
 from sheetsolve.engine.blocks import Arrays, Block, Formulas
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.functions.spelling import text_moment, text_number
 
 Entry: TypeAlias = float | str  # an empty cell is ""

@@ -11,6 +11,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.values import (
     BLANK,
     NA,
@@ -18,7 +19,6 @@ from sheetsolve.cells.values import (
     UNCOMPUTABLE,
     VALUE,
     ErrorValue,
-    Ints,
     Scalar,
     Values,
     flushed,

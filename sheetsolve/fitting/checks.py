@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats, Ints
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.fitting import diagnostics
 from sheetsolve.fitting.diagnostics import Influence, Test
 from sheetsolve.fitting.inference import Regression

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.fitting.inference import Regression
 from sheetsolve.fitting.tails import beta_below, chi_square_above, f_above, t_beyond
-from sheetsolve.solvers.linear_fit import Floats
 
 
 class Test(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.fitting.inference import significance
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.results.diagnostics import listed

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats, Ints
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.fitting import checks, diagnostics, words
 from sheetsolve.fitting.estimates import EXACT, estimates, is_free, obstacle
 from sheetsolve.fitting.inference import Regression

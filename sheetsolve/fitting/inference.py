@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.fitting.tails import f_above, t_beyond, t_critical
-from sheetsolve.solvers.linear_fit import Factors, Floats
+from sheetsolve.solvers.linear_fit import Factors
 
 # A sum of squares below this share of the data's own is rounding.
 _ROUNDING = 1e-28

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats
+from sheetsolve.arrays import Floats
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.fitting.estimates import estimates, is_free, obstacle
 from sheetsolve.fitting.inference import errors_from_information

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sheetsolve.cells.values import BLANK, NUMBER, Floats, Ints
+from sheetsolve.arrays import Floats, Ints
+from sheetsolve.cells.values import BLANK, NUMBER
 from sheetsolve.graph.nodes import Form
 from sheetsolve.graph.squares import Squares, nodes_of, observations, sum_of_squares
 from sheetsolve.model.compilation import Compiled

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.fitting.checks import LEVEL
 from sheetsolve.fitting.inference import Regression, significance
 from sheetsolve.fitting.observations import FitRows, as_lasso

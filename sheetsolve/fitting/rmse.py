@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, Area, quoted
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import BLANK, TEXT, Ints
+from sheetsolve.cells.values import BLANK, TEXT
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import Document
 from sheetsolve.model.locate import one_cell, refuse_table_labels

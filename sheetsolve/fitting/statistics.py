@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sheetsolve.cells.values import Ints
+from sheetsolve.arrays import Ints
 
 INTERCEPT = "Intercept"
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import Floats, Ints
 from sheetsolve.fitting.observations import FitCells
 from sheetsolve.fitting.statistics import INTERCEPT, Term
 from sheetsolve.formula.tokens import Rectangle, scan

@@ -15,9 +15,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
 from sheetsolve.cells.book import CopiedFormulas
-from sheetsolve.cells.values import Floats, Ints
 from sheetsolve.formula.template import Template
 from sheetsolve.formula.tokens import Coordinate, Rectangle, Token, Varying, edge_spans, scan
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sheetsolve.arrays import Floats
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, column_number
-from sheetsolve.cells.values import ERRORS, Floats
+from sheetsolve.cells.values import ERRORS
 from sheetsolve.limits import LONGEST_FORMULA
 
 

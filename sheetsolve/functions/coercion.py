@@ -4,15 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.cells.values import (
-    FIRST_ERROR,
-    LOGICAL,
-    NUMBER,
-    TEXT,
-    VALUE,
-    Floats,
-    Values,
-)
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import FIRST_ERROR, LOGICAL, NUMBER, TEXT, VALUE, Values
 from sheetsolve.functions.site import here, switched, texts
 from sheetsolve.functions.spelling import number_text, text_number
 

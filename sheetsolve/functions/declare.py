@@ -15,9 +15,10 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.reference import Reference, allow
-from sheetsolve.cells.values import NUM, Bools, ErrorValue, Floats, Scalar, Values
+from sheetsolve.cells.values import NUM, ErrorValue, Scalar, Values
 from sheetsolve.functions.signature import SCALARS, Kind, Signature, signature
 from sheetsolve.functions.site import Operand, texts, traced
 from sheetsolve.functions.windows import clipped

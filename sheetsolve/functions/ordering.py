@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.cells.values import BLANK, LOGICAL, NUMBER, TEXT, Bools, Floats, Ints, Values
+from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.values import BLANK, LOGICAL, NUMBER, TEXT, Values
 from sheetsolve.functions.coercion import for_each_text
 from sheetsolve.functions.site import texts
 

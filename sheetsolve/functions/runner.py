@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, allow
-from sheetsolve.cells.values import CALC, NA, VALUE, Ints, Values, concatenate
+from sheetsolve.cells.values import CALC, NA, VALUE, Values, concatenate
 from sheetsolve.functions.coercion import as_integer, as_logical, as_number, as_text
 from sheetsolve.functions.declare import Elementwise, Function
 from sheetsolve.functions.signature import SCALARS, Kind

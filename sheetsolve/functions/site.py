@@ -7,11 +7,12 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.book import Book
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import NUM, Bools, Floats, Ints, Texts, Values
+from sheetsolve.cells.values import NUM, Texts, Values
 from sheetsolve.graph.nodes import Form, Partial, Tape
 
 RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})

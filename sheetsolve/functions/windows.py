@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.reference import Reference, allow, compact
 from sheetsolve.cells.runs import tree_cover, union
-from sheetsolve.cells.values import EMPTY, NUM, Floats, Ints, Values, concatenate
+from sheetsolve.cells.values import EMPTY, NUM, Values, concatenate
 from sheetsolve.functions.site import Range, read, traced
 from sheetsolve.graph.nodes import Form
 

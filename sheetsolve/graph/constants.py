@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.graph.nodes import Form, Loop, Operation
 from sheetsolve.graph.squares import LinearParts, nodes_of
 from sheetsolve.graph.structure import Structure

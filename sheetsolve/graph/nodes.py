@@ -10,7 +10,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats, Ints, Values
+from sheetsolve.arrays import Floats, Ints
+from sheetsolve.cells.values import Values
 
 # Takes the result, then every argument. None means no slope.
 Partial = Callable[..., Floats] | None

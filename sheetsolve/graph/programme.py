@@ -15,13 +15,13 @@ from typing import Protocol
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse
 from sheetsolve.graph.constants import split
 from sheetsolve.graph.nodes import Form, Loop, Operation
 from sheetsolve.graph.slopes import Slopes, expanded, picking
 from sheetsolve.graph.squares import Core, nodes_of
 from sheetsolve.graph.structure import Structure
-from sheetsolve.solvers.problem import Programme, Sparse
+from sheetsolve.solvers.problem import Programme
 
 _KINKS = {"ABS": 1.0, "MAX": 1.0, "MIN": -1.0}
 _WIDE = 32

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.graph.nodes import Loop, Operation, Tape
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints, Values
+from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.values import Values
 from sheetsolve.graph.nodes import Form, Operation
 from sheetsolve.graph.slopes import Edges, Slopes, edges
 from sheetsolve.graph.structure import Structure

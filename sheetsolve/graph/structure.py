@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Ints
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.graph.nodes import Form, Loop, Operation, Tape
 
 # A choice is stepped when the form of what decides it is above this.

@@ -8,7 +8,8 @@ from textwrap import shorten
 
 import numpy as np
 
-from sheetsolve.cells.values import NUMBER, TEXT, UNCOMPUTABLE, Bools, Floats, Ints, Values
+from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.values import NUMBER, TEXT, UNCOMPUTABLE, Values
 from sheetsolve.engine import spills
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.model.model import Model, Relation
 from sheetsolve.solvers.problem import TOLERANCE
 

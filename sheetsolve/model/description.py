@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import quoted
 from sheetsolve.cells.reference import Reference
-from sheetsolve.cells.values import Floats, Ints
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.formula.syntax import Cells

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import BLANK, NUMBER, Bools, Ints, Values
+from sheetsolve.arrays import Bools, Ints
+from sheetsolve.cells.values import BLANK, NUMBER, Values
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.graph.nodes import Operation

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import TEXT, Ints
+from sheetsolve.cells.values import TEXT
 
 
 class Labels:

@@ -4,11 +4,12 @@ import re
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import Area, quoted
 from sheetsolve.cells.book import Book
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import NAME, REF, Ints, Values
+from sheetsolve.cells.values import NAME, REF, Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.parser import parse_text

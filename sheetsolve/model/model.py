@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum
 
-from sheetsolve.cells.values import Ints
+from sheetsolve.arrays import Ints
 
 
 class Goal(Enum):

@@ -6,16 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sheetsolve.cells.values import (
-    FIRST_ERROR,
-    TEXT,
-    UNCOMPUTABLE,
-    Bools,
-    Floats,
-    Ints,
-    Texts,
-    Values,
-)
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse
+from sheetsolve.cells.values import FIRST_ERROR, TEXT, UNCOMPUTABLE, Texts, Values
 from sheetsolve.engine.cone import Cone
 from sheetsolve.graph.constants import added_constant
 from sheetsolve.graph.nodes import Form, Loop, Tape
@@ -23,7 +15,7 @@ from sheetsolve.graph.slopes import Slopes, picking, unsigned_edges
 from sheetsolve.graph.squares import Core, LinearParts, Squares, nodes_of, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
-from sheetsolve.solvers.problem import TOLERANCE, Point, Sparse, Terms
+from sheetsolve.solvers.problem import TOLERANCE, Point, Terms
 
 # A shortfall above this is never put down to rounding.
 _ROUNDING = 1e-3

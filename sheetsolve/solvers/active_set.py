@@ -6,10 +6,11 @@ conditions for a minimum are solved as equations, for the limits that are reache
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Sparse
 from sheetsolve.solvers.duality import Balance, exact_sums
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.linear_fit import exact_sum
-from sheetsolve.solvers.problem import Floats, Programme, Sparse
+from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.trials import Trials
 
 _MOST_CHANGES, _MOST_REFINED = 100, 4

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Point, Problem
+from sheetsolve.arrays import Floats
+from sheetsolve.solvers.problem import Point, Problem
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 _MOST_REMEMBERED = 200_000

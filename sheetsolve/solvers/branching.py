@@ -7,11 +7,12 @@ from itertools import count
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import local, scaling
 from sheetsolve.solvers.continuous import Continuous
 from sheetsolve.solvers.evidence import Tree
 from sheetsolve.solvers.highs import Highs, Word
-from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Programme, Stop
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.programmes import gap, level, with_integers_held
 from sheetsolve.solvers.tightening import with_least_multipliers
 from sheetsolve.solvers.trials import Trials, scattered

@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import duality, programmes, scaling
 from sheetsolve.solvers.duality import EPSILON, Balance
 from sheetsolve.solvers.evidence import (
@@ -19,7 +20,7 @@ from sheetsolve.solvers.evidence import (
     Tree,
 )
 from sheetsolve.solvers.lasso import is_minimum
-from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Programme
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme
 from sheetsolve.solvers.scaling import Units
 from sheetsolve.solvers.trials import Trials
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.descent import DIVERGED, minimise, unblocked
-from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Stop
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 SQP = "sequential quadratic programming (SLSQP)"

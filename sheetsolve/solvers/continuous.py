@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.duality import Balance, is_contradiction, is_ray
 from sheetsolve.solvers.evidence import Contradiction, Prices, Ray
 from sheetsolve.solvers.highs import Highs, Word
-from sheetsolve.solvers.problem import Floats, Programme
+from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import Units
 from sheetsolve.solvers.trials import Trials
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Stop
+from sheetsolve.arrays import Floats
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 METHOD = "quasi-Newton (L-BFGS-B)"

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.highs import Highs, Word
-from sheetsolve.solvers.problem import Floats, Problem, Programme
+from sheetsolve.solvers.problem import Problem, Programme
 from sheetsolve.solvers.trials import Trials
 
 _FAILING = (Word.INFEASIBLE, Word.UNBOUNDED)  # with no objective, both mean infeasible

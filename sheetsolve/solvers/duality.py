@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Sparse
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.evidence import Contradiction, Prices, Ray
 from sheetsolve.solvers.linear_fit import exact_product
-from sheetsolve.solvers.problem import Floats, Programme, Sparse
+from sheetsolve.solvers.problem import Programme
 
 EPSILON = float(np.finfo(float).eps)
 # A sum that is this share of its terms may be the rounding of the sheet's own data.

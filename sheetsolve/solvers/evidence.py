@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from sheetsolve.solvers.problem import Evidence, Floats, Lasso, Point
+from sheetsolve.arrays import Floats
+from sheetsolve.solvers.problem import Evidence, Lasso, Point
 from sheetsolve.solvers.scaling import Units
 
 # On a Hessian with a unit diagonal: less curvature may be a difference's error, or is none at all.

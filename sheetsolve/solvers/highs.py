@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
-from sheetsolve.solvers.problem import Floats, Programme
+from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import Units
 from sheetsolve.solvers.trials import Trials
 

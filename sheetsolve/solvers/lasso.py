@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.linear_fit import Factors
-from sheetsolve.solvers.problem import Floats, Lasso
+from sheetsolve.solvers.problem import Lasso
 
 
 def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:

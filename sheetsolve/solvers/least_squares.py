@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import lasso
 from sheetsolve.solvers.evidence import Squares
 from sheetsolve.solvers.linear_fit import Factors, least_squares
-from sheetsolve.solvers.problem import Floats, Lasso, Outcome, Problem, Residuals, Stop
+from sheetsolve.solvers.problem import Lasso, Outcome, Problem, Residuals, Stop
 from sheetsolve.solvers.trials import Trials
 
 LINEAR = "linear least squares"

@@ -1,11 +1,10 @@
 """Linear least squares to the last digit that the data allow."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 
-Floats: TypeAlias = Any
+from sheetsolve.arrays import Floats
 
 # Singular values below this share of the largest, once the columns are scaled, are rounding.
 _RANK_CUTOFF = 1e-13

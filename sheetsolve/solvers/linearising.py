@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.highs import Highs, Word
-from sheetsolve.solvers.problem import Floats, Point, Problem, Programme
+from sheetsolve.solvers.problem import Point, Problem, Programme
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 

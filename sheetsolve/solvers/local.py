@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import constrained, descent, least_squares
-from sheetsolve.solvers.problem import Floats, Outcome, Problem, Shape, Stop
+from sheetsolve.solvers.problem import Outcome, Problem, Shape, Stop
 from sheetsolve.solvers.trials import Trials, scattered
 
 # Further starts are tried only while they take this little, in nominal seconds.

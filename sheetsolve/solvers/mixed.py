@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.continuous import Continuous, Finding
 from sheetsolve.solvers.evidence import Tree
 from sheetsolve.solvers.highs import Highs, Word
-from sheetsolve.solvers.problem import Evidence, Floats, Outcome, Point, Problem, Programme, Stop
+from sheetsolve.solvers.problem import Evidence, Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.programmes import LINEAR, gap, level, with_integers_held
 from sheetsolve.solvers.scaling import Units
 from sheetsolve.solvers.trials import Trials

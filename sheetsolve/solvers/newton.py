@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.evidence import RowSurveys
-from sheetsolve.solvers.problem import Floats
 
 _MOST_STEPS = 60
 _SPREADS = (0.1, 1.0, 1.0, 3.0, 10.0)

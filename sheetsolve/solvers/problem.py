@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
-Floats: TypeAlias = Any
-Sparse: TypeAlias = Any
+from sheetsolve.arrays import Floats, Sparse
 
 # Excel's default precision: a constraint holds to this share of the larger of its sides and 1.
 TOLERANCE = 1e-6

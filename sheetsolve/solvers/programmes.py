@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.continuous import Continuous, Finding
-from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Programme, Stop
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.scaling import Units
 from sheetsolve.solvers.trials import Trials
 

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.duality import Balance, exact_sums
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
-from sheetsolve.solvers.problem import Floats, Programme
+from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import Units, power_of_two
 from sheetsolve.solvers.trials import Trials
 

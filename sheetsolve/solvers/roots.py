@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats
+from sheetsolve.arrays import Floats
 
 # From each row's unknown to its residual, which is NaN where the sheet gives no number.
 Function = Callable[[Floats], Floats]

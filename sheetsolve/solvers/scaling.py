@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Programme
+from sheetsolve.arrays import Floats
+from sheetsolve.solvers.problem import Programme
 
 # A linear programme whose numbers are all in this range is left as it is.
 _COMFORTABLE = 1e-4, 1e7

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import linearising, local
 from sheetsolve.solvers.annealing import Annealer
 from sheetsolve.solvers.evidence import Enumeration
-from sheetsolve.solvers.problem import Floats, Outcome, Point, Problem, Stop
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
 from sheetsolve.solvers.trials import Trials, magnitudes, scattered
 
 METHOD = "seeded search"

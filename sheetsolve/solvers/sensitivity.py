@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers import constrained, evidence, scaling
 from sheetsolve.solvers.duality import Balance
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
-from sheetsolve.solvers.problem import Floats, Point, Problem, Programme
+from sheetsolve.solvers.problem import Point, Problem, Programme
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 

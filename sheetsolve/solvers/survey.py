@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.solvers.evidence import FLAT, UNMEASURED, Survey
 from sheetsolve.solvers.least_squares import GaussNewton
-from sheetsolve.solvers.problem import Floats, Point, Problem, Shape
+from sheetsolve.solvers.problem import Point, Problem, Shape
 from sheetsolve.solvers.tangent import ROUNDING, Tangent
 from sheetsolve.solvers.trials import Trials, magnitudes
 

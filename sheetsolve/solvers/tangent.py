@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Point, Problem, Sparse, Terms
+from sheetsolve.arrays import Floats, Sparse
+from sheetsolve.solvers.problem import Point, Problem, Terms
 from sheetsolve.solvers.trials import Trials
 
 # Up to this many variables, the multipliers come from a dense method that copes with degeneracy.

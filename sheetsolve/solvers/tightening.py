@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Sparse
 from sheetsolve.solvers.duality import EPSILON, exact_sums
 from sheetsolve.solvers.evidence import Prices
-from sheetsolve.solvers.problem import Floats, Programme, Sparse
+from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.refinement import with_slacks
 from sheetsolve.solvers.scaling import Units
 

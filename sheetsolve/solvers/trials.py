@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from sheetsolve.solvers.problem import Floats, Limits, Point, Problem, Progress, Stop
+from sheetsolve.arrays import Floats
+from sheetsolve.solvers.problem import Limits, Point, Problem, Progress, Stop
 
 _TO_FINISH = 2.0  # seconds
 # A target that is met to the tolerance gets so many more evaluations to be met to this.

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_ROW
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import BLANK, Ints, Values
+from sheetsolve.cells.values import BLANK, Values
 from sheetsolve.engine.blocks import typed_block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats
+from sheetsolve.arrays import Floats
 from sheetsolve.graph.nodes import Form
 from sheetsolve.model.constraint_rows import variable_numbers
 from sheetsolve.model.description import Description

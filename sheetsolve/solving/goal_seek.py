@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import NUMBER, Bools, Floats, Ints, Values
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse
+from sheetsolve.cells.values import NUMBER, Values
 from sheetsolve.engine import spills
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
@@ -13,7 +14,6 @@ from sheetsolve.graph.nodes import Form
 from sheetsolve.graph.slopes import picking
 from sheetsolve.model.sheet_functions import Trace, differences
 from sheetsolve.solvers import roots
-from sheetsolve.solvers.problem import Sparse
 from sheetsolve.solving.independence import independent, reached
 
 _MOST_PASSES = 50

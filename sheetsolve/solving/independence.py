@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Ints
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.engine.calculator import Calculator
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats, Ints, Values
+from sheetsolve.arrays import Floats, Ints
+from sheetsolve.cells.values import Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.nodes import Form

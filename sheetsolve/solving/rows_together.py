@@ -5,7 +5,8 @@ from itertools import repeat
 
 import numpy as np
 
-from sheetsolve.cells.values import NUMBER, Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.values import NUMBER
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
 from sheetsolve.engine.spills import behind_resizing

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats, Ints
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.fitting.statistics import Statistics

@@ -5,9 +5,10 @@ from textwrap import shorten
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area, column_letters
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import NUMBER, UNCOMPUTABLE, Bools, Ints, Scalar, Values
+from sheetsolve.cells.values import NUMBER, UNCOMPUTABLE, Scalar, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.functions.site import VOLATILE

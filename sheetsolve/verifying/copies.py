@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import BLANK, NUMBER, TEXT, Ints, Scalar, Values
+from sheetsolve.cells.values import BLANK, NUMBER, TEXT, Scalar, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.parser import parse_text

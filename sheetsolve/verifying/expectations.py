@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sheetsolve.cells.values import UNCOMPUTABLE, Ints, Scalar
+from sheetsolve.arrays import Ints
+from sheetsolve.cells.values import UNCOMPUTABLE, Scalar
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.tokens import scan
 from sheetsolve.model.locate import side

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import NUMBER, Floats, Ints
+from sheetsolve.cells.values import NUMBER
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.squares import observations
 from sheetsolve.model.compilation import Compiled, compiled

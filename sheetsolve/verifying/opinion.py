@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sheetsolve.cells.values import UNCOMPUTABLE, Ints, Values
+from sheetsolve.arrays import Ints
+from sheetsolve.cells.values import UNCOMPUTABLE, Values
 from sheetsolve.results.parts import counted
 from sheetsolve.results.verify import NOTE, WARNING
 from sheetsolve.verifying.audit import MOST_DETAILS, Audit, differ, item

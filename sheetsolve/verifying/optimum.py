@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import Ints
+from sheetsolve.arrays import Ints
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.results.base import SOLVED, Status
 from sheetsolve.results.parts import Item

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import NUMBER, TEXT, Bools, Ints
+from sheetsolve.cells.values import NUMBER, TEXT
 from sheetsolve.engine.blocks import Block
 from sheetsolve.formula.syntax import Call, Name, walk
 from sheetsolve.functions.spelling import text_moment, text_number

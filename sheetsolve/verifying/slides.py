@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import BLANK, NUMBER, TEXT, Ints
+from sheetsolve.cells.values import BLANK, NUMBER, TEXT
 from sheetsolve.engine.blocks import Block
 from sheetsolve.formula.syntax import Call, Cells, Node, walk
 from sheetsolve.verifying.audit import Audit

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.cells.values import UNCOMPUTABLE, Ints
+from sheetsolve.arrays import Ints
+from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.nodes import Form
 from sheetsolve.model import choice, saved

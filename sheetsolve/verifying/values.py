@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
 from sheetsolve.cells.values import (
     BLANK,
@@ -18,8 +19,6 @@ from sheetsolve.cells.values import (
     TEXT,
     UNCOMPUTABLE,
     VALUE,
-    Bools,
-    Ints,
 )
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.gaps import UNSETTLED

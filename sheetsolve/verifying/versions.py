@@ -4,8 +4,9 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import TEXT, UNCOMPUTABLE, Bools, Ints
+from sheetsolve.cells.values import TEXT, UNCOMPUTABLE
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.results.parts import Item, counted
 from sheetsolve.verifying.audit import MOST_DETAILS, NO_CELLS, Audit, item

@@ -13,8 +13,8 @@ import numpy as np
 from lxml import etree
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area, column_letters
-from sheetsolve.cells.values import Ints
 from sheetsolve.xlsx.package import Element, damaged, parse_xml, serialise
 
 _DATA = re.compile(rb"<sheetData\s*/?>")

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 import orjson
 
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import Area, column_letters
 from sheetsolve.cells.values import (
     BLANK,
@@ -17,9 +18,6 @@ from sheetsolve.cells.values import (
     NUMBER,
     TEXT,
     UNCOMPUTABLE,
-    Bools,
-    Floats,
-    Ints,
     Texts,
 )
 from sheetsolve.xlsx.package import escape

@@ -7,19 +7,10 @@ from datetime import datetime, time, timedelta
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.book import ArrayFormula, CopiedFormulas, DataTable, Sheet
-from sheetsolve.cells.values import (
-    BLANK,
-    ERRORS,
-    LOGICAL,
-    NUMBER,
-    TEXT,
-    ErrorValue,
-    Floats,
-    Ints,
-    Texts,
-)
+from sheetsolve.cells.values import BLANK, ERRORS, LOGICAL, NUMBER, TEXT, ErrorValue, Texts
 from sheetsolve.xlsx.package import Element, parse_xml, unescape_controls
 from sheetsolve.xlsx.scan import Scan, type_code
 

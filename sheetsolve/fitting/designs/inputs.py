@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import Ints
+from sheetsolve.arrays import Ints
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data import Data
 from sheetsolve.files.data_columns import Column

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from sheetsolve.cells.values import Floats
+from sheetsolve.arrays import Floats
 from sheetsolve.fitting.designs.layout import Entries
 from sheetsolve.fitting.designs.table import Calculated
 from sheetsolve.fitting.tails import t_critical

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.store import Store, key
-from sheetsolve.cells.values import FIRST_ERROR, Floats, Ints
+from sheetsolve.cells.values import FIRST_ERROR
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data import Data
 from sheetsolve.fitting.designs.design import Design

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.cells.values import NUM, ZERO, Floats, Values, select
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import NUM, ZERO, Values, select
 from sheetsolve.functions.declare import elementwise, function
 from sheetsolve.functions.library.elementary import ln
 from sheetsolve.functions.library.operators import add, divide, multiply, power, subtract

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, compact
-from sheetsolve.cells.values import NUMBER, VALUE, Bools, Ints, Values
+from sheetsolve.cells.values import NUMBER, VALUE, Values
 from sheetsolve.functions.library.totals import Source
 from sheetsolve.functions.site import Range, influence, read, switched
 from sheetsolve.functions.windows import clipped, largest

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.interruptions import Gap
-from sheetsolve.cells.values import ErrorValue, Floats, Ints
+from sheetsolve.cells.values import ErrorValue
 from sheetsolve.functions.declare import each
 from sheetsolve.functions.library.calendars import (
     day_in,

@@ -5,7 +5,7 @@ A month is counted from January 1900. Excel's calendar has a 29 February 1900 an
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.functions.site import here
 
 DAY_ZERO = np.datetime64("1899-12-30")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.cells.reference import allow
-from sheetsolve.cells.values import BLANK, DIV0, LOGICAL, NUM, VALUE, ZERO, Floats, Values, select
+from sheetsolve.cells.values import BLANK, DIV0, LOGICAL, NUM, VALUE, ZERO, Values, select
 from sheetsolve.functions.coercion import as_integer, as_number
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import first_error, flat, row_by_row, tally

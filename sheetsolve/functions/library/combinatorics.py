@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.cells.reference import allow
-from sheetsolve.cells.values import BLANK, LOGICAL, NUM, VALUE, Bools, Floats, Values
+from sheetsolve.cells.values import BLANK, LOGICAL, NUM, VALUE, Values
 from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import elementwise, function
 from sheetsolve.functions.library.arguments import first_error, flat

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, allow, compact
@@ -19,8 +20,6 @@ from sheetsolve.cells.values import (
     NUMBER,
     TEXT,
     VALUE,
-    Bools,
-    Ints,
     Scalar,
     Values,
     concatenate,

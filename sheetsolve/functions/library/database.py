@@ -4,18 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sheetsolve.arrays import Bools
 from sheetsolve.cells.interruptions import Gap, Split
-from sheetsolve.cells.values import (
-    BLANK,
-    EMPTY,
-    NUM,
-    TEXT,
-    VALUE,
-    Bools,
-    Scalar,
-    Values,
-    concatenate,
-)
+from sheetsolve.cells.values import BLANK, EMPTY, NUM, TEXT, VALUE, Scalar, Values, concatenate
 from sheetsolve.functions import runner
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.criteria import Criterion

@@ -7,7 +7,8 @@ from datetime import datetime
 
 import numpy as np
 
-from sheetsolve.cells.values import ErrorValue, Floats, Ints, Values
+from sheetsolve.arrays import Floats, Ints
+from sheetsolve.cells.values import ErrorValue, Values
 from sheetsolve.functions.declare import each, elementwise, function
 from sheetsolve.functions.library.calendars import (
     DAY_ZERO,

@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.cells.interruptions import Gap
-from sheetsolve.cells.values import NUM, Bools, Floats, Values, select
+from sheetsolve.cells.values import NUM, Values, select
 from sheetsolve.functions.declare import Elementwise, elementwise, function
 from sheetsolve.functions.library.laws import Kernel, declare_flagged
 from sheetsolve.functions.library.operators import add, subtract

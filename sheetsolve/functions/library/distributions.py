@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.cells.values import DIV0, NUM, ONE, Bools, Floats, Values, select
+from sheetsolve.arrays import Bools, Floats
+from sheetsolve.cells.values import DIV0, NUM, ONE, Values, select
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.elementary import sqrt
 from sheetsolve.functions.library.laws import Law

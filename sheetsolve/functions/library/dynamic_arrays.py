@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import LAST_ROW
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, allow
@@ -16,8 +17,6 @@ from sheetsolve.cells.values import (
     NUM,
     REF,
     VALUE,
-    Bools,
-    Ints,
     Values,
     concatenate,
 )

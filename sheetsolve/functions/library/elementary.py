@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.cells.values import DIV0, NUM, Floats, Values
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import DIV0, NUM, Values
 from sheetsolve.functions.declare import Elementwise, elementwise, function
 from sheetsolve.graph.nodes import Form
 

@@ -6,10 +6,11 @@ from contextvars import ContextVar
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.reference import Reference, allow
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import CALC, VALUE, Ints, Values, concatenate
+from sheetsolve.cells.values import CALC, VALUE, Values, concatenate
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.dynamic_arrays import bad_size, extent, setting
 from sheetsolve.functions.runner import aligned, as_values

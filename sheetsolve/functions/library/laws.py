@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.functions.declare import Elementwise, elementwise
 from sheetsolve.functions.library.special import differenced
 from sheetsolve.graph.nodes import Form, Partial

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.values import (
@@ -15,8 +16,6 @@ from sheetsolve.cells.values import (
     NUMBER,
     TEXT,
     VALUE,
-    Bools,
-    Ints,
     Values,
     select,
 )

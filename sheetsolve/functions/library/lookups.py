@@ -4,20 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, compact
-from sheetsolve.cells.values import (
-    BLANK,
-    FIRST_ERROR,
-    NA,
-    REF,
-    TEXT,
-    VALUE,
-    Bools,
-    Ints,
-    Values,
-    select,
-)
+from sheetsolve.cells.values import BLANK, FIRST_ERROR, NA, REF, TEXT, VALUE, Values, select
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed
 from sheetsolve.functions.library.references import part_of, placed, whole

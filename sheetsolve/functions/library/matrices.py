@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.cells.reference import allow
-from sheetsolve.cells.values import NUM, VALUE, Floats, Values
+from sheetsolve.cells.values import NUM, VALUE, Values
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed, first_error, flat, only_numbers, unless
 from sheetsolve.functions.library.operators import multiply

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.cells.values import DIV0, NA, NUM, ONE, ZERO, Bools, Values, select
+from sheetsolve.arrays import Bools
+from sheetsolve.cells.values import DIV0, NA, NUM, ONE, ZERO, Values, select
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import first_error, tally
 from sheetsolve.functions.library.elementary import absolute, exp, ln, sqrt

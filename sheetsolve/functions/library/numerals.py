@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.cells.values import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.functions.declare import each, elementwise
 from sheetsolve.functions.library.checks import require
 from sheetsolve.graph.nodes import Form

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.cells.values import DIV0, NUM, ErrorValue, Floats, Values
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import DIV0, NUM, ErrorValue, Values
 from sheetsolve.functions.declare import each, elementwise, function
 from sheetsolve.functions.ordering import compared
 from sheetsolve.functions.site import one

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.reference import allow
-from sheetsolve.cells.values import NA, NUM, Bools, Floats, Ints, Values
+from sheetsolve.cells.values import NA, NUM, Values
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed, first_error, row_by_row, tally, unless
 from sheetsolve.functions.library.operators import add, divide, multiply, subtract

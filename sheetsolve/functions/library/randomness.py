@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from sheetsolve.arrays import Floats
 from sheetsolve.cells.reference import allow
-from sheetsolve.cells.values import CALC, NUM, VALUE, Floats, Values
+from sheetsolve.cells.values import CALC, NUM, VALUE, Values
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed
 from sheetsolve.functions.library.operators import add, multiply, subtract

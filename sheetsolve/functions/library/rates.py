@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.cells.values import NUM, Floats, Values
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import NUM, Values
 from sheetsolve.functions.site import traced
 from sheetsolve.graph.nodes import Form
 

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, column_letters, quoted
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, allow, compact
-from sheetsolve.cells.values import NA, NULL, REF, VALUE, ErrorValue, Ints, Values
+from sheetsolve.cells.values import NA, NULL, REF, VALUE, ErrorValue, Values
 from sheetsolve.functions.declare import each, function
 from sheetsolve.functions.runner import steered
 from sheetsolve.functions.site import Areas, Operand, Range, here, influence, read, switched, texts

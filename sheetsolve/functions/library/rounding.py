@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.cells.values import DIV0, LOGICAL, NUM, VALUE, Floats, Values
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import DIV0, LOGICAL, NUM, VALUE, Values
 from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import elementwise, function
 from sheetsolve.functions.site import one

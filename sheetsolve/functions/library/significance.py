@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sheetsolve.cells.values import ErrorValue, Floats
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import ErrorValue
 from sheetsolve.functions.declare import Grid, each
 from sheetsolve.functions.library.checks import flattened, require
 from sheetsolve.graph.nodes import Form

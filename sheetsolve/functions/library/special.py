@@ -6,7 +6,8 @@ from importlib import import_module
 
 import numpy as np
 
-from sheetsolve.cells.values import NUM, Floats, Values
+from sheetsolve.arrays import Floats
+from sheetsolve.cells.values import NUM, Values
 from sheetsolve.functions.declare import elementwise, function
 from sheetsolve.functions.library.operators import subtract
 from sheetsolve.graph.nodes import Form

@@ -4,10 +4,11 @@ from copy import copy
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import BLANK, VALUE, Ints, Values
+from sheetsolve.cells.values import BLANK, VALUE, Values
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed
 from sheetsolve.functions.library.totals import Source

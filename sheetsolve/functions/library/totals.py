@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, allow
 from sheetsolve.cells.values import (
@@ -18,8 +19,6 @@ from sheetsolve.cells.values import (
     TEXT,
     VALUE,
     ZERO,
-    Bools,
-    Ints,
     Values,
     concatenate,
     select,

@@ -5,18 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import compact
-from sheetsolve.cells.values import (
-    BLANK,
-    LOGICAL,
-    NUM,
-    ONE,
-    VALUE,
-    Ints,
-    Scalar,
-    Values,
-)
+from sheetsolve.cells.values import BLANK, LOGICAL, NUM, ONE, VALUE, Scalar, Values
 from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.calendars import DAY_ZERO, floored, is_date, shift
