@@ -141,6 +141,13 @@ def ods_links(base):
             f'form:image-data="{picture}"/></form:form></office:forms>',
             "shapes": f'<draw:control draw:control="b" {SIZE}/>',
         },
+        "control's property": {
+            "head": '<office:forms><form:form form:name="f"><form:image-frame form:name="b" '
+            'form:id="b"><form:properties><form:property form:property-name="ImageURL" '
+            f'office:value-type="string" office:string-value="{picture}"/></form:properties>'
+            "</form:image-frame></form:form></office:forms>",
+            "shapes": f'<draw:control draw:control="b" {SIZE}/>',
+        },
         "font": {
             "fonts": '<style:font-face style:name="s" svg:font-family="s"><svg:font-face-src>'
             f'<svg:font-face-uri xlink:href="{base}/secret.ttf"/></svg:font-face-src>'

@@ -10,9 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sheetsolve.files.conversion import foreign_format, refuse_to_replace
 from sheetsolve.files.paths import Target, destination, read_file
-from sheetsolve.files.writing import is_same_file, write
+from sheetsolve.files.saving import put
 from sheetsolve.results.base import Result
 
 Command = Callable[[bytes, dict[str, Any]], Result]
@@ -66,8 +65,5 @@ class Parcel:
         """Write the output where a local run would have, and give the result that it would have."""
         if self._target is None or not delivery.workbook:
             return _placed(delivery.result, self._path, False)
-        expected = self._content if is_same_file(self._target, self._path) else None
-        if expected is not None:
-            refuse_to_replace(foreign_format(expected))
-        output = write(self._target, delivery.workbook, self._path, expected)
+        output = put(delivery.workbook, self._target, self._path, self._content)
         return _placed(delivery.result, self._path, output)

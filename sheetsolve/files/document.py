@@ -76,6 +76,8 @@ class Document:
         self, source: BookLike, sheet: str | None = None, seed: int = 0, by_shape: bool = True
     ) -> None:
         self.path = Path(source) if isinstance(source, str | os.PathLike) else None
+        # The working folder may change before it is saved.
+        self.source_file = self.path and self.path.absolute()
         with naming(self.path):
             self.content = _content(source)
             self.converted = foreign_format(self.content)

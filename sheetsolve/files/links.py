@@ -23,8 +23,18 @@ _INSIDE = re.compile(rf"(#?\./)?({_STEP}/)*({_STEP})?")
 _HYPERLINKS = ("a", "chart")  # a chart's address is the workbook that holds it
 _ADDRESSES = ("base", "datasource", "image-data", "link", "src")
 _FEEDS = ("data-mappings", "database-source-", "source-service")
+# A form's control may be given any of its settings by name, its picture's address among them.
+_PROPERTIES = ("property", "list-property")
+_ADDRESS_PROPERTY = re.compile(r"URL$|DataSource|^Graphic$", re.IGNORECASE)
 _UNFOLLOWED_RELATIONSHIPS = ("hyperlink", "externalLinkPath", "xlPathMissing")
-_SIGNS = ("href", "Relationship", "<!", *_FEEDS, *(f":{name}" for name in _ADDRESSES))
+_SIGNS = (
+    "href",
+    "Relationship",
+    "<!",
+    "property-name",
+    *_FEEDS,
+    *(f":{name}" for name in _ADDRESSES),
+)
 _REMOVED = "removed-link"
 
 # The types of records in an .xls.
@@ -44,6 +54,8 @@ def _is_link(element: Element) -> bool:
         kind = element.get("Type", "").rpartition("/")[2]
         external = element.get("TargetMode", "Internal") != "Internal"
         return external and kind not in _UNFOLLOWED_RELATIONSHIPS
+    if name in _PROPERTIES and any(map(_ADDRESS_PROPERTY.search, element.values())):
+        return True
     addresses = [value for key, value in element.items() if _local(key) == "href"]
     if name == "image" and any(address.endswith(".svg") for address in addresses):
         return True  # SVG is switched off, so the bitmap that is saved beside it must serve

@@ -117,7 +117,10 @@ def write(
         return next(path for path in target.candidates() if _put_new(path, content, source))
     if not isinstance(target, Path):
         with _unwritable("the output", "It may hold part of the workbook."):
-            target.write(content)
+            left = memoryview(content)
+            while left:  # an unbuffered file may take only a part
+                taken = target.write(left)
+                left = left[len(left) if taken is None else taken :]
             target.flush()
         return FILE_OBJECT
     real = Path(os.path.realpath(target))  # a link keeps pointing at the file

@@ -63,9 +63,10 @@ class _Names:
 
     def broken(self, what: str, why: str) -> SheetsolveError:
         title = self.calculator.book.sheets[self.sheet].name
+        mend = "Mend it in Solver's dialog, or" if self.prefix != _OWN else "To start afresh,"
         return SheetsolveError(
             f"the Solver model on {title!r} is broken in {what}: {why.split('. ')[0].rstrip('.')}. "
-            "Mend it in Solver's dialog, or give the model with --minimize or --maximize and --by."
+            f"{mend} give the model with --minimize or --maximize and --by."
         )
 
     def number(self, name: str, default: float) -> float:
@@ -262,6 +263,10 @@ def to_keep(calculator: Calculator, model: Model, engine: int) -> tuple[dict[str
     names = {name: text for name, text in sorted(names.items()) if text != old.all.get(name, "")}
     if old.text("adj") and names.keys() & {"solver_adj", "solver_opt", "solver_typ"}:
         notices.insert(0, "A file that is written holds this model in place of the saved one.")
+    if old.text("neg") == _ON and names.keys() >= {"solver_neg", "solver_adj"}:
+        notices.append(
+            'Its "Make Unconstrained Variables Non-Negative" is now off, as it was solved.'
+        )
     if names and (count := len(model.variables.slots)) > _MOST_VARIABLES:
         notices.append(
             f"The saved model has {count:,} variables, and Excel's own Solver takes at most "

@@ -264,3 +264,22 @@ def test_a_file_edited_while_on_a_cluster_is_not_replaced(path):
     with pytest.raises(SheetsolveError, match="has changed"):
         parcel.receive(delivery)
     assert path.read_bytes() == b"edited"
+
+
+def test_an_edit_is_kept_after_the_working_folder_changes(path, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    book = sheetsolve.Workbook(path.name)
+    sheetsolve.recalc(path, set={"C2": 5}, in_place=True)
+    monkeypatch.chdir(path.parent.parent)
+    with pytest.raises(SheetsolveError, match="has changed"):
+        book.save(path)
+    assert stored(path)["C2"].value == 5
+
+
+def test_a_file_object_that_takes_a_little_at_a_time_gets_it_all(path):
+    class Narrow(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:100])
+
+    sheetsolve.solve(path, output=(stream := Narrow()))
+    assert stored(stream)["B1"].value == 6
