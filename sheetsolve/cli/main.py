@@ -6,6 +6,7 @@ import json
 import os
 import pkgutil
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module, util
 from pathlib import Path
@@ -15,6 +16,7 @@ from sheetsolve.cli import commands, streams
 from sheetsolve.cli.options import keywords
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.errors import SheetsolveError
+from sheetsolve.limits import LEFT_RUNNING
 from sheetsolve.results.base import Failure, Result
 
 _EXAMPLES = """examples:
@@ -134,9 +136,12 @@ def program() -> int:
     # Little here is cyclic garbage, and looking for it takes a fifth of the start-up.
     gc.set_threshold(200_000)
     try:
-        return main()
+        status = main()
     finally:
         gc.freeze()
+    if any(thread.name == LEFT_RUNNING for thread in threading.enumerate()):
+        os._exit(status)  # a usual exit would pull the solver's memory from under it
+    return status
 
 
 def _print_report(result: Result, as_json: bool) -> None:

@@ -55,6 +55,7 @@ class Calculator:
     def _forget_values(self) -> None:
         self.store.tags[self.formulas.owners >= 0] = PENDING
         self.gaps.reasons.clear()
+        self.session.circles.clear()
         self._fresh = True
 
     def _restart(self) -> None:

@@ -10,7 +10,17 @@ import numpy as np
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
 from sheetsolve.cells.interruptions import Gap, Pending, Split
-from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Ints, Values, flushed
+from sheetsolve.cells.values import (
+    BLANK,
+    NUM,
+    NUMBER,
+    PENDING,
+    SPILL,
+    UNCOMPUTABLE,
+    Ints,
+    Values,
+    flushed,
+)
 from sheetsolve.engine.blocks import Arrays, Block, Formulas
 from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
@@ -21,6 +31,8 @@ from sheetsolve.limits import LARGEST_AREA
 
 ALL = slice(None)
 _ROUNDING = 1e-14
+_CLEARLY = 1.000001  # a change must be this many times another to differ by more than rounding
+_NOISE = 1e-3  # of the workbook's Maximum Change
 
 
 @dataclass
@@ -35,6 +47,8 @@ class Session:
     keep_constants: bool = False
     resized: Arrays = field(default_factory=dict)  # spills whose results no longer fit
     check: Callable[[], None] | None = None  # may end a long calculation by raising
+    # For each circle, what it last read and the values that it settled on.
+    circles: dict[bytes, tuple[object, Values]] = field(default_factory=dict)
 
     @contextmanager
     def untraced(self) -> Iterator[None]:
@@ -162,7 +176,7 @@ class Cycle:
         iteration, replayed, self._has_run = store.book.iteration, self._has_run, True
         members = [(step.block, step.cells) for step in self.steps]
         try:
-            if iteration and self._iterate(iteration):
+            if iteration and self._settle(iteration):
                 if self.session.tape:
                     self._trace()
             elif replayed:
@@ -176,11 +190,36 @@ class Cycle:
             store.tags[self.outputs] = PENDING
             raise
 
+    def _settle(self, iteration: Iteration) -> bool:
+        """Whether the values converge. A circle whose inputs are as they last were is not run."""
+        session, store = self.session, self.session.formulas.store
+        if any(step.block.strays for step in self.steps):
+            return self._iterate(iteration)
+        named = [r[step.cells].covered() for step in self.steps for r in step.block.reaches]
+        read = np.setdiff1d(np.concatenate(named), self.outputs)
+        given = (
+            session.seed,
+            read.tobytes(),
+            store.numbers[read].tobytes(),
+            store.tags[read].tobytes(),
+        )
+        earlier, values = session.circles.get(name := self.outputs.tobytes(), (None, None))
+        if values is not None and earlier == given:
+            store.write(self.outputs, values)
+            return True
+        if not self._iterate(iteration):
+            return False
+        if UNCOMPUTABLE not in (tags := store.tags[self.outputs]):
+            session.circles[name] = given, Values(store.numbers[self.outputs], tags)
+        return True
+
     def _iterate(self, iteration: Iteration) -> bool:
-        """Whether the values converge."""
+        """Excel stops at the first small change. Going on until only rounding is left gives the
+        value that its repeated recalculations settle on.
+        """
         session, store = self.session, self.session.formulas.store
         store.write(self.outputs, session.gaps.cached(self.outputs))
-        change, largest, growing = np.inf, 0.0, False
+        changes, largest, growing = [np.inf], 0.0, False
         with session.untraced():
             # A round after the last may show that the last had arrived.
             for done in range(1, iteration.count + 2):
@@ -192,16 +231,17 @@ class Cycle:
                 now, tags = store.numbers[self.outputs], store.tags[self.outputs]
                 if growing and ((kinds == NUMBER) & (tags == NUM)).any():
                     return False  # it overflowed, and the error would pass for a steady value
-                earlier, change = change, np.abs(now - before).max()
-                growing, largest = done > 1 and change > 1.000001 * largest, max(largest, change)
-                if (tags != kinds).any() and done <= iteration.count:
-                    continue
-                # Excel would stop at the first small change. Going on until only rounding is left
-                # gives the value that its repeated recalculations settle on.
-                if change == 0 or earlier <= change <= _ROUNDING * np.abs(now).max():
-                    return bool((tags == kinds).all())
-                if done >= iteration.count and change < iteration.change and not growing:
+                moves, steady = np.abs(now - before), (tags == kinds).all()
+                changes.append(change := moves.max())
+                growing, largest = done > 1 and change > _CLEARLY * largest, max(largest, change)
+                stalled = change >= changes[-2] and (moves <= _ROUNDING * np.abs(now)).all()
+                if steady and (change == 0 or stalled):
                     return True
+                if steady and done >= max(iteration.count, 2) and change < iteration.change:
+                    # A counter with a small step changes little too, but its change never falls.
+                    falling = _CLEARLY * change < max(changes[max(done // 2, 1) : -1])
+                    if falling or (change < _NOISE * iteration.change and not growing):
+                        return True
         return False
 
     def _trace(self) -> None:

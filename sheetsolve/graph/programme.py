@@ -139,7 +139,8 @@ class Reader:
         squares = (bases[left] == bases[right]) & ~self.kept[bases[left]]
         nodes, weights = bases[left][squares], (weights * factors[left] * factors[right])[squares]
         nodes, weights = nodes[weights > 0], weights[weights > 0]
-        if len(nodes) > _FEW_SQUARES and not core.has_linear_terms:
+        few_columns = self.kept.sum() <= _FEW_SQUARES
+        if len(nodes) > _FEW_SQUARES and (few_columns or not core.has_linear_terms):
             heavy = weights > _LOPSIDED * np.quantile(weights, 0.1)
             nodes, weights = nodes[heavy], weights[heavy]
         return nodes[np.argsort(-weights)[:_MOST_SQUARES]]
@@ -232,13 +233,56 @@ def _products(core: Core) -> tuple[Ints, Ints, Floats]:
     return left, right, weights
 
 
+def _triangle(reader: Reader, core: Core) -> Floats | None:
+    """Many squares of few columns as the few squares of a triangle, whose last column is constant.
+
+    Multiplying them out instead would lose twice as many digits, which a trend in dates lacks.
+    """
+    left, right, weights = _products(core)
+    bases, factors = core.parts.unscaled()
+    weights, nodes = weights * factors[left] * factors[right], bases[left]
+    many = len(nodes) > _FEW_SQUARES >= len(reader.columns)
+    if not many or (nodes != bases[right]).any() or (weights < 0).any():
+        return None
+    design = reader.coefficients(reader.pick(nodes)).toarray()
+    whole = np.column_stack([design, reader.constants(nodes, reader.numbers[nodes])])
+    return np.linalg.qr(np.sqrt(weights)[:, None] * whole, mode="r")
+
+
+def _with_squares(programme: Programme, triangle: Floats) -> Programme:
+    """With a helper column for each row of the triangle, and their squares in the objective."""
+    from scipy.sparse import block_array, csr_array, diags_array, eye_array
+
+    used = np.flatnonzero(triangle[:, :-1].any(axis=1))
+    rows, constants = triangle[used, :-1], triangle[used, -1]
+    free, none = np.full(len(used), np.inf), np.zeros(len(used))
+    blocks = [[programme.matrix, None], [csr_array(-rows), eye_array(len(used))]]
+    return Programme(
+        np.append(programme.cost, none),
+        programme.offset + float(np.sum(np.delete(triangle[:, -1], used) ** 2)),
+        block_array(blocks, format="csr"),
+        np.append(programme.row_lower, constants),
+        np.append(programme.row_upper, constants),
+        np.append(programme.lower, -free),
+        np.append(programme.upper, free),
+        np.append(programme.integer, none != 0),
+        diags_array(np.append(np.zeros(len(programme.cost)), none + 2), format="csr"),
+        plain=False,
+    )
+
+
+def _linear_terms(reader: Reader, core: Core) -> tuple[Floats, float]:
+    """The costs and the offset, apart from what curves."""
+    goal = np.array([core.node])
+    cost = core.sign * reader.coefficients(reader.pick(goal)).toarray()[0]
+    return cost, core.sign * reader.constants(goal, reader.numbers[goal])[0]
+
+
 def _objective(reader: Reader, core: Core) -> tuple[Floats, float, Sparse | None]:
     """The costs, the offset and the Hessian."""
     from scipy.sparse import diags_array
 
-    goal = np.array([core.node])
-    cost = core.sign * reader.coefficients(reader.pick(goal)).toarray()[0]
-    offset = core.sign * reader.constants(goal, reader.numbers[goal])[0]
+    cost, offset = _linear_terms(reader, core)
     *factors, weights = _products(core)
     if not weights.size:
         return cost, offset, None
@@ -308,7 +352,10 @@ def read(
         ):
             return None
         cost, offset, hessian = np.zeros(len(reader.columns)), 0.0, None
-        if core:
+        triangle = _triangle(reader, core) if core and reader.curves.any() else None
+        if core and triangle is not None:
+            cost, offset = _linear_terms(reader, core)
+        elif core:
             cost, offset, hessian = _objective(reader, core)
         if hessian is None or _is_convex(hessian, margin):
             break
@@ -334,4 +381,5 @@ def read(
     if reader.kinks and not _pushes_are_safe(programme, len(left), defined):
         return None
     multiplied = np.flatnonzero(np.isin(reader.columns[defined], reader.multiplied))
-    return _with_whole_helpers(programme, len(left) + multiplied, defined[multiplied])
+    programme = _with_whole_helpers(programme, len(left) + multiplied, defined[multiplied])
+    return programme if triangle is None else _with_squares(programme, triangle)

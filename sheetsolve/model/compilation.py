@@ -269,12 +269,7 @@ class Compiled:
             self.form, Shape.SMOOTH
         )
         if self.form is Form.UNKNOWN:
-            # A function of unknown form may be a step, or hide one.
-            shape = (
-                Shape.KINKED
-                if functions.gradient(self.start, 1.0, np.ones(len(self.layout.general))).all()
-                else Shape.STEPPED
-            )
+            shape = Shape.UNKNOWN
         elif residuals and not self.layout.general.size and self.squares:
             # The square of ABS(e) has no kink.
             shape = (

@@ -4,15 +4,19 @@ HiGHS's answer holds only to its tolerances, and it may fail beside a heavy pena
 conditions for a minimum are solved as equations, for the limits that are reached.
 """
 
+from functools import partial
+
 import numpy as np
 
 from sheetsolve.solvers.duality import Balance, exact_sums
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.linear_fit import exact_sum
 from sheetsolve.solvers.problem import Floats, Programme, Sparse
+from sheetsolve.solvers.scaling import cheapest
 from sheetsolve.solvers.trials import Trials
 
-_MOST_CHANGES, _MOST_REFINED = 100, 4
+_LARGE = 1000  # equations, past which a factorisation may outlast the time limit
+_MOST_CHANGES, _MOST_REFINED, _MOST_CORRECTED = 100, 4, 12
 _REGULARISING = 1e-13  # keeps the equations solvable where limits repeat or the objective is flat
 _NEAR = 1e-9  # of a value's terms: as near as HiGHS comes to a limit
 _ROUNDING = 1e-13
@@ -30,7 +34,7 @@ def _solved(system: Sparse, right: Floats, count: int, units: Floats) -> Floats:
     signs = np.where(np.arange(len(right)) < count, 1.0, -1.0)
     factors = splu((even + diags_array(_REGULARISING * signs)).tocsc())
     found = np.zeros(len(right))
-    for _ in range(4):
+    for _ in range(_MOST_CORRECTED):
         found += factors.solve(right * units - even @ found)
     return found * units
 
@@ -50,7 +54,7 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
     near = _NEAR * np.append(np.abs(z), sizes @ np.abs(z)) + _ROUNDING * np.minimum(units, 1.0)
     held = np.select([values - lower <= near, upper - values <= near], [-1, 1])
     y = np.zeros((2, len(programme.row_lower)))  # a huge price needs a second layer of digits
-    idle = 0
+    idle, root = 0, np.sqrt(cheapest(programme, prices.units))  # of a unit for the objective
 
     def reduced() -> Floats:
         return exact_sums(programme.cost + hessian @ z, -matrix.T, list(y))
@@ -66,9 +70,10 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
             system = block_array([[hessian[free][:, free], normals.T], [normals, None]])
             pulls = -reduced()[free]
             right = np.append(pulls, limits[count:][rows] - (matrix @ z)[rows])
-            scale = np.append(units[free], 1 / units[count:][rows])
+            scale = np.append(units[free] / root, root / units[count:][rows])
             try:
-                found = _solved(system.tocsr(), right, len(free), scale)
+                task = partial(_solved, system.tocsr(), right, len(free), scale)
+                found = trials.wait_for(task) if len(right) > _LARGE else task()
             except RuntimeError:  # singular after all
                 break
             step[free] = found[: len(free)]

@@ -106,7 +106,7 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
         if (z := relaxation.solve_within(*edges).columns) is not None:
             keep(z)
     work = _MOST_WORK if programme.hessian is None else np.inf
-    root = _Branch(tighter.lower[:count], tighter.upper[:count], problem.start)
+    root = _Branch(tighter.lower[:count], tighter.upper[:count], problem.start, programme.floor)
     bound = _search(trials, root, visit, lambda: cutoff, work)
     return Outcome(Stop.FINISHED, best, METHOD, Tree(bound, relaxation.units, columns))
 

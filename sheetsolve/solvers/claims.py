@@ -1,6 +1,7 @@
 """The only place that grants a claim. It checks a back end's evidence in the sheet's own units."""
 
 from enum import Enum, auto
+from functools import cache
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _LARGEST_INTEGER = 1e9
 _VISIBLE = 1e3
 # The most that the sheet's own rounding may add to a proven objective, as a share of it.
 _MOST_ROUNDING = 1e-6
+_SHOWN_FALL = 1e-6  # of the objective, by the first step along a ray
+_GAP_AT_ZERO = 1e-12  # as a share of the least cost
 # A way of moving is level if its slope is only rounding, as a share of its terms; or if the bottom
 # is this near, as a share of the point's size; or if it is flat and the slope is this small.
 _ROUNDED_SLOPE, _NEAR_THE_BOTTOM, _SLOPE_WHERE_FLAT = 1e-11, 1e-6, 1e-7
@@ -82,6 +85,7 @@ def for_rows(surveys: RowSurveys) -> list[Claim | None]:
     """Each of many independent rows. A quadratic that curves upwards has only the one minimum."""
     claim = Claim.OPTIMAL if surveys.quadratic else Claim.LOCAL_OPTIMUM
     minimum = (surveys.curvatures > FLAT / 100) & (surveys.distances <= _NEAR_THE_BOTTOM / 100)
+    minimum &= surveys.steady
     return [claim if holds else None for holds in minimum.tolist()]
 
 
@@ -105,16 +109,30 @@ def _meets(
     assert problem.programme
     programme, level = problem.programme, programmes.level(problem, point)
     gap, size = programmes.gap(programme, z, units), programme.size(z)
-    most = _MOST_ROUNDING * (min(size, abs(level)) + scaling.cheapest(programme, units))
+    small = scaling.noticeable(programme, units, z)
+    most = _MOST_ROUNDING * (min(size, abs(level)) + small)
+
+    @cache
+    def rounding() -> float:
+        """Of the sheet's own arithmetic. It costs a trace, so it is found only if needed."""
+        terms = problem.functions.terms(point.x, np.zeros(len(point.rows))).value
+        return 0.0 if programme.inner else 10 * EPSILON * terms
+
+    # Squares that were multiplied out have terms far larger than any in the sheet. The bound is
+    # then known too roughly to prove anything.
+    if programme.hessian is not None:
+        doubt, plain = max(EPSILON * size, level - bound), Units.plain(programme)
+        allowed = _MOST_ROUNDING * abs(level)
+        allowed += _GAP_AT_ZERO * min(small, scaling.cheapest(programme, plain))
+        if doubt > allowed and doubt > allowed + rounding():
+            return False
     # A point may gain by using the tolerance on constraints, so only an exact one can refute.
     best, lowest = trials.best, level
     if best and best is not point and not best.excess.any():
         lowest = min(level, programmes.level(problem, best))
-    if level - bound <= gap and bound - lowest <= gap + most:
-        return True
-    terms = problem.functions.terms(point.x, np.zeros(len(point.rows))).value
-    rounding = 0.0 if programme.inner else 10 * EPSILON * terms
-    return bool(level - bound <= gap + min(rounding, most) and bound - lowest <= most + rounding)
+    reached = level - bound <= gap or level - bound <= gap + min(rounding(), most)
+    unrefuted = bound - lowest <= gap + most or bound - lowest <= most + rounding()
+    return bool(reached and unrefuted)
 
 
 def _is_fine_enough(programme: Programme, tree: Tree) -> bool:
@@ -138,7 +156,7 @@ def _improves(problem: Problem, point: Point, ray: Ray) -> bool:
     if not way.any():
         return False
     fall = -problem.programme.cost @ ray.direction
-    reach = max(abs(programmes.level(problem, point)) / fall, 1.0)
+    reach = max(_SHOWN_FALL * abs(programmes.level(problem, point)) / fall, 1.0)
     values = [point.objective]
     for length in reach * 1e3 ** np.arange(3):
         found = problem.functions.evaluate(point.x + length * way)

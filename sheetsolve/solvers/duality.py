@@ -39,6 +39,7 @@ class Balance:
         self.programme, self.units = programme, prices.units
         self.columns = z = np.clip(prices.columns, programme.lower, programme.upper)
         matrix, self._sizes = programme.matrix, abs(programme.matrix)
+        self._noticeable = scaling.noticeable(programme, self.units, z)
         self.rows, self.row_terms = matrix @ z, self._sizes @ np.abs(z)
         offered = np.sum(prices.layers, axis=0)
         limits = np.where(offered > 0, programme.row_lower, programme.row_upper)
@@ -67,7 +68,7 @@ class Balance:
             slopes, curved = slopes + programme.hessian @ z, abs(programme.hessian) @ np.abs(z)
             share = _ROUNDING_WITH_CURVATURE
         priced = np.abs(self.prices) @ self._sizes
-        least = scaling.cheapest(programme, self.units) / self.units.columns
+        least = self._noticeable / self.units.columns
         least = np.minimum(least, own[own > 0].min(initial=np.inf))
         allowed = np.minimum(
             share * (own + curved + priced + least),
@@ -91,7 +92,7 @@ class Balance:
             diagonal = programme.hessian.diagonal()
             alone = (diagonal > 0) & (abs(programme.hessian).sum(axis=1) == diagonal)
             gains[alone] = np.minimum(gains[alone], pull[alone] ** 2 / diagonal[alone] / 2)
-        return gains, moves & (gains > _ROUNDING * scaling.cheapest(programme, self.units))
+        return gains, moves & (gains > _ROUNDING * self._noticeable)
 
     @property
     def wrong(self) -> Floats:

@@ -78,3 +78,5 @@ class RowSurveys:
     curvatures: Floats  # the least of each, on a Hessian with a unit diagonal
     distances: Floats  # to where the slopes would be 0, as a share of the point's size
     quadratic: bool
+    # Whether a much smaller nudge measures the same curvature. At an inflection it does not.
+    steady: Floats = False

@@ -8,12 +8,14 @@ import numpy as np
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.problem import Floats, Programme
 from sheetsolve.solvers.scaling import Units
-from sheetsolve.solvers.trials import Trials
+from sheetsolve.solvers.trials import Halt, Trials
 
 # HiGHS's arithmetic holds with costs up to this, and with limits up to that.
 LARGEST_COST = 1e8
 LARGEST_LIMIT = 1e15
 _MANY_KINKS = 2000
+# With so many coefficients, HiGHS may go for minutes without asking whether to stop.
+_LARGE = 5000
 
 
 class Word(Enum):
@@ -37,6 +39,8 @@ class Highs:
         self.cost_unit = cost_unit or scaling.cost_unit(programme, self.units, LARGEST_COST)
         rows, columns = self.units.rows, self.units.columns
         self.api: Any = highspy
+        self._left = False  # running, after which it must not be touched
+        self._incumbent: Floats | None = None
         self.solver = self.api.Highs()
         self.set(output_flag=False, mip_rel_gap=1e-12, mip_abs_gap=1e-9, small_matrix_value=1e-12)
         self.set(infinite_cost=np.inf, large_matrix_value=np.inf, infinite_bound=LARGEST_LIMIT)
@@ -84,20 +88,31 @@ class Highs:
         self.solver.changeRowsBounds(len(every), every, *_loosened(lower / units, upper / units))
 
     def run(self, trials: Trials) -> Word:
-        integer = self.programme.integer.any()
+        integer, kinds = self.programme.integer.any(), self.api.cb.HighsCallbackType
 
-        def poll(_: object, __: object, found: Any, orders: Any, ___: object) -> None:
+        def poll(kind: int, _: object, found: Any, orders: Any, __: object) -> None:
+            if kind == int(kinds.kCallbackMipImprovingSolution):
+                self._incumbent = np.array(found.mip_solution)
+                return
             best = found.mip_primal_bound * self.cost_unit if integer else np.inf
             shown = best + self.programme.offset if abs(best) < 1e300 else None
-            orders.user_interrupt = bool(trials.reason_to_stop(shown))
+            orders.user_interrupt = self._left or bool(trials.reason_to_stop(shown))
 
         # The limit applies to all of this instance's runs together.
         self.set(time_limit=max(trials.seconds_left, 0.01) + self.solver.getRunTime())
         self.solver.setCallback(poll, None)
-        for name, kind in self.api.cb.HighsCallbackType.__members__.items():
-            if name.endswith("MipInterrupt" if integer else "Interrupt"):
+        wanted = ("MipInterrupt", "MipImprovingSolution") if integer else "Interrupt"
+        for name, kind in kinds.__members__.items():
+            if name.endswith(wanted):
                 self.solver.startCallback(kind)
-        self.solver.run()
+        if self.programme.matrix.nnz < _LARGE:
+            self.solver.run()
+        else:
+            try:
+                trials.wait_for(self.solver.run)
+            except Halt:
+                self._left = True
+                return Word.FAILED
         self.solver.setCallback(None, None)
         return {
             "kOptimal": Word.OPTIMAL,
@@ -115,6 +130,8 @@ class Highs:
     @property
     def columns(self) -> Floats:
         """None if there is no point."""
+        if self._left:
+            return None if self._incumbent is None else self._incumbent * self.units.columns
         solution = self.solver.getSolution()
         found = np.array(solution.col_value) * self.units.columns
         return found if solution.value_valid and np.isfinite(found).all() else None

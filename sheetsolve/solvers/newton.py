@@ -5,7 +5,7 @@ column of every row's Hessian.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sheetsolve.solvers.evidence import RowSurveys
 from sheetsolve.solvers.problem import Floats
 
 _MOST_STEPS = 60
+_NUDGE = 1e-7  # of a variable's size, for a difference of slopes
 _SPREADS = (0.1, 1.0, 1.0, 3.0, 10.0)
 # Differences cannot tell a smaller curvature from none, on a Hessian with a unit diagonal.
 _LEAST_CURVATURE = 1e-6
@@ -33,17 +34,20 @@ class Problems:
     def size(self) -> Floats:
         return np.where(self.start == 0, 1.0, np.abs(self.start))
 
+    def typical(self, x: Floats) -> Floats:
+        return np.maximum(np.abs(x), 1e-2 * self.size)
+
 
 def _hessians(
-    problems: Problems, x: Floats, gradients: Floats, typical: Floats
+    problems: Problems, x: Floats, gradients: Floats, nudge: float = _NUDGE
 ) -> tuple[Floats, Floats]:
     """With a unit diagonal, and the scale that gives it. All zero where they cannot be found."""
-    nudges = typical * (1.0 if problems.quadratic else 1e-7)
+    nudges = problems.typical(x) * (1.0 if problems.quadratic else nudge)
     nudges = np.where(x + nudges > problems.upper, -nudges, nudges)
     columns = []
-    for unit, nudge in zip(np.eye(x.shape[1]), nudges.T):
+    for unit, length in zip(np.eye(x.shape[1]), nudges.T):
         values, moved, _ = problems.function(x + unit * nudges)
-        columns.append((moved - gradients) / np.where(np.isnan(values), np.nan, nudge)[:, None])
+        columns.append((moved - gradients) / np.where(np.isnan(values), np.nan, length)[:, None])
     found = np.stack(columns, axis=1)
     scale = np.sqrt(np.abs(found.diagonal(axis1=1, axis2=2)))
     scale = np.where(scale > 0, scale, 1.0)
@@ -54,15 +58,14 @@ def _hessians(
 def _step(
     problems: Problems, x: Floats, gradients: Floats, damping: Floats
 ) -> tuple[Floats, RowSurveys]:
-    typical = np.maximum(np.abs(x), 1e-2 * problems.size)
-    whole, scale = _hessians(problems, x, gradients, typical)
+    whole, scale = _hessians(problems, x, gradients)
     held = np.where(gradients > 0, x == problems.lower, (x == problems.upper) & (gradients < 0))
     free = np.where(held[:, :, None] | held[:, None, :], np.eye(x.shape[1]), whole)
     curvatures, axes = np.linalg.eigh(free)
     slopes = np.einsum("rva,rv->ra", axes, np.where(held, 0.0, gradients / scale))
     # A quadratic's minimum is to be proven the only one, so it must curve upwards everywhere.
     least = (np.linalg.eigvalsh(whole) if problems.quadratic else curvatures)[:, 0]
-    extent = np.linalg.norm(typical * scale * ~held, axis=1) + 1e-300
+    extent = np.linalg.norm(problems.typical(x) * scale * ~held, axis=1) + 1e-300
     distance = np.linalg.norm(slopes / curvatures, axis=1) / extent
     surveys = RowSurveys(least, distance, problems.quadratic)
     distance = np.where(least > _LEAST_CURVATURE, distance, np.inf)
@@ -118,4 +121,7 @@ def minimise(problems: Problems, seed: int) -> Floats:
 
 def survey(problems: Problems, x: Floats) -> RowSurveys:
     with np.errstate(all="ignore"):
-        return _step(problems, x, problems.function(x)[1], np.zeros(len(x)))[1]
+        gradients = problems.function(x)[1]
+        surveys = _step(problems, x, gradients, np.zeros(len(x)))[1]
+        usual, finer = (_hessians(problems, x, gradients, n)[1] for n in (_NUDGE, _NUDGE / 100))
+        return replace(surveys, steady=(np.abs(finer / usual - 1) < 0.01).all(axis=1))

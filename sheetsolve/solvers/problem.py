@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -124,6 +125,20 @@ class Programme:
         """With no integers."""
         return replace(self, integer=np.zeros(len(self.cost), bool))
 
+    @cached_property
+    def step(self) -> float:
+        """If only whole variables have costs, and whole ones: what divides them all. Else 0."""
+        costs = self.cost[self.cost != 0]
+        whole = self.hessian is None and self.integer[self.cost != 0].all()
+        if not whole or (costs != np.round(costs)).any() or (np.abs(costs) > 2**53).any():
+            return 0.0
+        return float(np.gcd.reduce(costs.astype(np.int64)))
+
+    @property
+    def floor(self) -> float:
+        """A bound that needs no prices: no sum of squares is below 0."""
+        return -np.inf if self.cost.any() else self.offset
+
     def value(self, z: Floats) -> float:
         curve = 0.0 if self.hessian is None else z @ (self.hessian @ z) / 2
         return float(self.cost @ z + curve + self.offset)
@@ -139,6 +154,7 @@ class Shape(Enum):
     SMOOTH = auto()
     KINKED = auto()
     STEPPED = auto()
+    UNKNOWN = auto()  # a function of unknown form may be a step, or hide one
 
 
 @dataclass(frozen=True)

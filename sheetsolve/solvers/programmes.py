@@ -32,8 +32,9 @@ def level(problem: Problem, point: Point) -> float:
 def gap(programme: Programme, z: Floats, units: Units) -> float:
     """How far above a bound the objective at z may be, and still meet it."""
     size, constant = programme.size(z), abs(programme.offset)
-    least = scaling.cheapest(programme, units) * (_GAP if programme.hessian is None else _ROUNDING)
-    share = min(_GAP * size, _GAP_OF_VALUE * abs(programme.value(z)))
+    least = scaling.noticeable(programme, units, z)
+    least *= _GAP if programme.hessian is None else _ROUNDING
+    share = min(_GAP * size, _GAP_OF_VALUE * abs(programme.value(z)), programme.step / 2 or np.inf)
     return share + _ROUNDING * size + 4 * float(np.spacing(constant)) + least
 
 

@@ -89,10 +89,18 @@ def _curvature(programme: Programme) -> tuple[Floats, Floats, float]:
 
 def cheapest(programme: Programme, units: Units) -> float:
     """The least that one unit of a column adds to the objective, if any adds anything."""
+    if programme.step:
+        return programme.step
     costs = np.abs(programme.cost) * units.columns
     if programme.hessian is not None:
         costs = np.append(costs, programme.hessian.diagonal() * units.columns**2)
     return float(costs[costs > 0].min()) if costs.any() else 0.0
+
+
+def noticeable(programme: Programme, units: Units, z: Floats) -> float:
+    """A small change in the objective near z. Large units must not make it a large one."""
+    in_the_sheet = max(cheapest(programme, Units.plain(programme)), programme.size(z))
+    return min(cheapest(programme, units), in_the_sheet)
 
 
 def cost_unit(programme: Programme, units: Units, reach: float) -> float:

@@ -37,14 +37,16 @@ def solve(
     start = start if trials.allowed(problem.start) else None
     claim, best = None, Outcome(Stop.NO_PROGRESS, None, "")
     try:
-        for outcome in _attempts(trials, problem, method, [] if basis is None else basis):
-            if claim := claims.supported(trials, problem, outcome):
-                best = outcome
-                break
-            if outcome.point and not trials.allowed(outcome.point.x):
-                outcome = replace(outcome, point=None)
-            if not (best.point and best.point.beats(outcome.point)):
-                best = outcome
+        with trials.checking():
+            problem = _with_known_shape(problem)
+            for outcome in _attempts(trials, problem, method, [] if basis is None else basis):
+                if claim := claims.supported(trials, problem, outcome):
+                    best = outcome
+                    break
+                if outcome.point and not trials.allowed(outcome.point.x):
+                    outcome = replace(outcome, point=None)
+                if not (best.point and best.point.beats(outcome.point)):
+                    best = outcome
     except Halt as halt:
         best = Outcome(halt.stop, trials.best, trials.method)
         claim = claims.supported(trials, problem, best)
@@ -53,6 +55,17 @@ def solve(
     elif claim is None:
         best = replace(best, point=_best_found(trials, problem, best.point, start))
     return Verdict(claims.granted(problem, claim), best)
+
+
+def _with_known_shape(problem: Problem) -> Problem:
+    """A variable that has no slope at the start is taken to act in steps."""
+    if problem.shape is not Shape.UNKNOWN:
+        return problem
+    functions, weights = problem.functions, np.ones(len(problem.row_lower))
+    sloped = (
+        functions.evaluate(problem.start) and functions.gradient(problem.start, 1.0, weights).all()
+    )
+    return replace(problem, shape=Shape.KINKED if sloped else Shape.STEPPED)
 
 
 def _beside_the_start(
@@ -118,7 +131,8 @@ def _attempts(
     whole, residuals = problem.integer.any(), problem.residuals
     if method == "auto" and problem.lasso:
         yield least_squares.solve_lasso(trials, problem.lasso)
-    if method == "auto" and residuals and residuals.linear and not (whole or problem.constrained):
+    if method == "auto" and residuals and residuals.linear and not whole:
+        # If the best fit of all happens to meet the constraints, they need no more thought.
         yield least_squares.solve_linear(trials, problem, residuals)
     yield from _exactly(trials, problem, basis)
     if method == "simplex":

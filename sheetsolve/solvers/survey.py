@@ -20,12 +20,18 @@ _HIDDEN = 1e-7  # a curvature, on a Hessian with a unit diagonal
 _PROBES = (1e-3, 3e-2, 0.5)  # of a variable's size
 _MOST_PROBED, _MIXTURES = 6, 6
 _MOST_STEPS = 40
+_SHORTEST = 1e-13  # step that is tried, as a share of a variable's size
+_FINEST = 1e-7  # of the usual nudge
+_REAL_GAIN = 1e-10  # of the objective without its constant
 _MOST_WORK = 5.0  # in nominal seconds, for the steps
 
 
 class _Surveyor:
-    def __init__(self, trials: Trials, problem: Problem, point: Point, hint: Floats | None) -> None:
-        self.trials, self.problem, self.point = trials, problem, point
+    def __init__(
+        self, trials: Trials, problem: Problem, point: Point, hint: Floats | None, fineness: float
+    ) -> None:
+        """`fineness` shortens the nudges."""
+        self.trials, self.problem, self.point, self._fineness = trials, problem, point, fineness
         opening = magnitudes(problem.start, problem.lower, problem.upper)
         # A variable whose best value is 0 has no size of its own.
         self.scale = np.maximum(np.abs(point.x), 1e-4 * opening)
@@ -61,7 +67,7 @@ class _Surveyor:
         every, curved = np.abs(way) @ tangent.terms.slopes, np.abs(way) @ tangent.terms.curved
         # Beside a huge constant slope, a small nudge would measure only its rounding.
         nudge = np.sqrt(ROUNDING * every / curved) if curved else 0.0
-        nudge = np.clip(nudge, *_NUDGES) / np.abs(way).max()
+        nudge = self._fineness * np.clip(nudge, *_NUDGES) / np.abs(way).max()
         ahead = self.point.x + nudge * way * self.scale
         inside = ((problem.lower <= ahead) & (ahead <= problem.upper)).all()
         for signed in (nudge, -nudge) if inside else (-nudge, nudge):
@@ -105,6 +111,25 @@ class _Surveyor:
             if found and self.tangent.gain(found) >= -self.noise:
                 return found
         return None
+
+    def further(self) -> Point | None:
+        """The lowest point along the step's line, if the sheet shows a real gain there.
+
+        A variable such as a date is far larger than the distance over which the objective bends.
+        A step that is a tiny share of it may then gain much, and a nudge may mismeasure the bend.
+        """
+        tangent, best = self.tangent, None
+        length, least = np.abs(self.step).max(initial=0.0), self.noise
+        least += _REAL_GAIN * abs(self.point.objective)
+        reach = max(length, _SHORTEST)
+        while length and reach <= _PROBES[0]:
+            found = tangent.moved(self.trials, self.step / length * reach)
+            if found is None or tangent.gain(found) < (tangent.gain(best) if best else -self.noise):
+                break
+            if tangent.gain(found) > least and found.beats(self.point):
+                best = found
+            reach *= 4
+        return best
 
     def _doubtful_ways(self) -> Iterator[Floats]:
         """Those along which the curvature does not show that the objective rises."""
@@ -161,6 +186,7 @@ def survey(
     None where the slopes overflow.
     """
     deadline, shortest, idle, gain = trials.work + _MOST_WORK, np.inf, 0, 0.0
+    fineness = 1.0
     for steps in range(_MOST_STEPS, -1, -1):
         level = False
         if (residuals := problem.residuals) and not problem.constrained:
@@ -172,7 +198,7 @@ def survey(
                 return Survey(point, np.empty(0), np.empty(0), np.empty(0), level=True)
             level = fit.level
         try:
-            surveyor = _Surveyor(trials, problem, point, hint)
+            surveyor = _Surveyor(trials, problem, point, hint, fineness)
         except (ValueError, RuntimeError):  # from a factorisation
             return None
         tangent = surveyor.tangent
@@ -186,9 +212,15 @@ def survey(
         idle = 0 if length < 0.9 * shortest or gain > 100 * surveyor.noise else idle + 1
         shortest = min(shortest, length)
         done = level or (length <= 1e-9 and on_limits and point.excess.max(initial=0.0) <= 1e-12)
-        if done or idle > 3 or not steps or trials.work > deadline:
+        near = not level and slopes.any() and length <= _NUDGES[0]
+        further = surveyor.further() if near else None
+        if not steps or trials.work > deadline or ((done or idle > 3) and not further):
             break
-        if (found := surveyor.newton()) is None or np.array_equal(found.x, point.x):
+        found = further or surveyor.newton()
+        if found is None or np.array_equal(found.x, point.x):
             break
+        if further and np.abs((found.x - point.x) / surveyor.scale).max() > 2 * length:
+            fineness = max(fineness / 100, _FINEST)
         point, gain = found, tangent.gain(found)
-    return Survey(point, slopes, surveyor.curvatures, distances, level, surveyor.better())
+    better = further or surveyor.better()
+    return Survey(point, slopes, surveyor.curvatures, distances, level, better)

@@ -1,17 +1,22 @@
 """Every point that a back end tries passes through here: the clock, the budget and the best."""
 
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
+from sheetsolve.limits import LEFT_RUNNING
 from sheetsolve.solvers.problem import Floats, Limits, Point, Problem, Progress, Stop
 
-_TO_FINISH = 2.0  # seconds
+_GLANCE, _TO_STOP, _TO_FINISH = 0.1, 1.0, 2.0  # seconds
 # A target that is met to the tolerance gets so many more evaluations to be met to this.
 _TO_POLISH, _EXACT = 20, 1e-13
+
+Done = TypeVar("Done")
 
 
 class Halt(Exception):
@@ -70,13 +75,41 @@ class Trials:
         finally:
             self.limits = limits
 
+    @contextmanager
+    def checking(self, check: bool = True) -> Iterator[None]:
+        """Let the clock end a long evaluation, such as that of a circle or of differences."""
+        functions, earlier = self.functions, self.functions.check
+        functions.check = self.check if check else None
+        try:
+            yield
+        finally:
+            functions.check = earlier
+
+    def wait_for(self, task: Callable[[], Done]) -> Done:
+        """Run compiled code that may never look at the clock. It must share nothing that changes.
+
+        If it outlasts a stop, it is left to finish by itself.
+        """
+        from concurrent.futures import Future, wait
+
+        future: Future[Done] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(task())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, name=LEFT_RUNNING, daemon=True).start()
+        while not wait([future], _GLANCE).done:
+            if (stop := self.reason_to_stop()) and not wait([future], _TO_STOP).done:
+                raise Halt(stop)
+        return future.result()
+
     def at(self, x: Floats, slopes: bool = False) -> Point | None:
         self.check()
-        self.functions.check = self.check
-        try:
-            point = self.regardless(x, slopes)
-        finally:
-            self.functions.check = None
+        with self.checking():
+            point = self._tried(x, slopes)
         if self._is_met():
             raise Halt(Stop.FINISHED)
         return point
@@ -91,6 +124,10 @@ class Trials:
 
     def regardless(self, x: Floats, slopes: bool = False) -> Point | None:
         """As `at`, even if time is up."""
+        with self.checking(False):
+            return self._tried(x, slopes)
+
+    def _tried(self, x: Floats, slopes: bool) -> Point | None:
         self.count(slopes)
         if not np.isfinite(x).all():
             return None

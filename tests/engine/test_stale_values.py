@@ -107,7 +107,18 @@ UNSETTLED = "does not converge in 100 iterations: Sheet1!A2 → Sheet1!A2"
 
 
 @pytest.mark.parametrize(
-    "formula", ["100+1.5*A2", "A2+1", "1-A2", "A2^2+2", "1E-12+1.1*A2", "NOT(A2)", 'A2&"x"']
+    "formula",
+    [
+        "100+1.5*A2",
+        "A2+1",
+        "A2+0.0005",
+        "0.0004-A2",
+        "1-A2",
+        "A2^2+2",
+        "1E-12+1.1*A2",
+        "NOT(A2)",
+        'A2&"x"',
+    ],
 )
 def test_a_circle_that_does_not_converge_is_not_done(formula, tmp_path):
     result = sheetsolve.recalc(
@@ -125,6 +136,11 @@ def test_a_circle_that_does_not_converge_is_not_done(formula, tmp_path):
 def test_a_circle_that_does_converge(formula, count, expected):
     found = column(calculated(iterating({"A2": "=" + formula}, count=count)), "A2")
     assert found == pytest.approx([expected], rel=1e-13)
+
+
+def test_a_large_cell_does_not_hide_a_counter_in_its_circle():
+    book = iterating({"A1": "=1E15+0*B1", "B1": "=B1+1+0*A1"})
+    assert sheetsolve.recalc(book, write=False).status == "incomplete"
 
 
 def test_every_command_names_a_circle_that_does_not_converge():

@@ -224,3 +224,52 @@ def test_one_draw_of_random_numbers_proves_nothing(objective, rule, status):
     cells = {"A1": 0, "B1": objective, "C1": "=1+C2", "C2": "=RAND()"}
     result = solved(cells, maximize="B1", by="A1", subject_to=[rule])
     assert (result.status, "Sheet1!C2" in result.message) == (status, status == "feasible")
+
+
+@pytest.mark.parametrize("rule", ["G240>=0", "G240<=1000080", "A1+A2<=1E12"])
+def test_a_trend_in_years_is_fitted_under_a_constraint(rule):
+    share = np.linspace(0, 1, 240)
+    year, y = 2000 + 20 * share, 1e6 + 30 * share + 60 * share**2 + 25 * np.sin(7 * share)
+    cells = {"A1:A3": 0, "D1": year, "E1": y, "C1": "=SUMXMY2(E1:E240,G1:G240)"}
+    cells["G1:G240"] = "=$A$1+$A$2*D{r}+$A$3*D{r}^2"
+    result = solved(cells, minimize="C1", by="A1:A3", subject_to=rule)
+    # Measured from the last month, the first coefficient is the last estimate.
+    design, y = np.vander(share - 1, 3, increasing=True), y - 1e6
+    if rule == "G240<=1000080":
+        assert np.linalg.lstsq(design, y)[0][0] > 80
+        design, y = design[:, 1:], y - 80
+    least = np.linalg.lstsq(design, y)[1][0]
+    assert (result.status, result.objective) == ("optimal", pytest.approx(least, rel=1e-6))
+
+
+def test_large_amounts_are_rounded_to_keep_their_total():
+    amounts = np.random.default_rng(0).uniform(1e7, 9e7, 8).round(2)
+    total, best = round(amounts.sum()), np.floor(amounts)
+    best[np.argsort(best - amounts)[: total - int(best.sum())]] += 1
+    cells = {"A1:A8": 0, "B1": amounts, "C1": "=SUMXMY2(A1:A8,B1:B8)"}
+    rules = ["A1:A8 integer", f"SUM(A1:A8)={total}"]
+    result = solved(cells, minimize="C1", by="A1:A8", subject_to=rules)
+    assert (result.status, values(result)) == ("optimal", best.tolist())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whole_costs_are_proven_to_the_last_unit(monkeypatch, seed):
+    monkeypatch.setattr(search, "is_small", lambda _: False)
+    random = np.random.default_rng(seed)
+    weights, worths = random.integers(1, 4, 10), 10**9 + random.integers(0, 9, 10)
+    choices = np.indices([2] * 10).reshape(10, -1).T
+    cells = {"A1:A10": 0, "B1": weights, "C1": worths, "D1": "=SUMPRODUCT(A1:A10,C1:C10)"}
+    rules = ["A1:A10 binary", "SUMPRODUCT(A1:A10,B1:B10)<=9"]
+    result = solved(cells, maximize="D1", by="A1:A10", subject_to=rules)
+    best = (choices[choices @ weights <= 9] @ worths).max()
+    assert (result.status, result.objective) == ("optimal", best)
+
+
+@pytest.mark.parametrize(
+    ("formula", "start", "best"), [("(A{r}-10)^3", 500, 0), ("COSH(A{r}-1E7-10)", 1e7, 1e7 + 10)]
+)
+def test_neither_an_inflection_nor_a_large_offset_passes_for_a_minimum(formula, start, best):
+    book = as_bytes(author({"A1:A8": start, "B1:B8": "=" + formula}))
+    model = {"minimize": "B1", "by": "A1", "subject_to": "A1>=0", "write": False}
+    for result in (sheetsolve.solve(book, **model), *sheetsolve.solve_each_row(book, **model).rows):
+        assert (result.status, values(result)) == ("local_optimum", pytest.approx([best], abs=1e-4))

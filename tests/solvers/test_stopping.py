@@ -1,6 +1,7 @@
 """The time limit and Ctrl-C reach into every long step. The clock is moved, never waited for."""
 
 import signal
+import threading
 
 import numpy as np
 import pytest
@@ -60,7 +61,7 @@ def packing(count, rows):
 def test_a_linear_programme_stops_in_the_middle(monkeypatch, how, solver):
     stop_at(monkeypatch, how, 1)
     endings = highs_endings(monkeypatch, solver=solver)
-    cells, model = packing(80, 60)
+    cells, model = packing(70, 60)
     result = solved(cells, **model)
     assert (result.status, result.excel_code) == ("feasible", CODES[how])
     assert endings == ["kInterrupt"]
@@ -94,3 +95,16 @@ def test_a_target_model_stops_when_it_is_met(monkeypatch):
     result = solved(cells, target=("B1", 49), by="A1")
     assert (result.status, values(result)) == ("optimal", pytest.approx([7]))
     assert max(looks) < 200
+
+
+def test_a_solver_that_never_asks_is_left_behind(monkeypatch):
+    stop_at(monkeypatch, "ctrl-c", 1)
+    monkeypatch.setattr(trials, "_TO_STOP", 0.0)
+    released, wait_for = threading.Event(), trials.Trials.wait_for
+    monkeypatch.setattr(trials.Trials, "wait_for", lambda self, _: wait_for(self, released.wait))
+    cells, model = packing(100, 60)
+    try:
+        result = solved(cells, **model)
+    finally:
+        released.set()
+    assert (result.status, result.excel_code) == ("feasible", CODES["ctrl-c"])
