@@ -53,7 +53,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Table:
+class ExcelTable:
     name: str
     sheet: int
     area: Area
@@ -74,7 +74,7 @@ class Book:
     texts: Texts
     # By (the sheet's position, or None for the whole workbook; the name in lower case).
     names: dict[tuple[int | None, str], str] = field(default_factory=dict)
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: dict[str, ExcelTable] = field(default_factory=dict)
     active: int = 0  # the sheet that was showing
     date1904: bool = False
     iteration: Iteration | None = None

@@ -1,6 +1,11 @@
 """The three ways in which a block's evaluation stops short. The engine handles each."""
 
-from sheetsolve.arrays import Ints
+from typing import TypeAlias
+
+from sheetsolve.arrays import Bools, Floats, Ints
+
+# A label for each cell of a block. Cells with equal labels belong together.
+Groups: TypeAlias = Ints | Floats | Bools
 
 
 class Pending(Exception):
@@ -13,7 +18,7 @@ class Pending(Exception):
 class Split(Exception):
     """The block's cells cannot be evaluated together: only those of one group, or half at once."""
 
-    def __init__(self, groups: Ints | None = None) -> None:
+    def __init__(self, groups: Groups | None = None) -> None:
         self.groups = groups
 
 

@@ -1,8 +1,10 @@
 """A reference as a value: one rectangle for each cell of a block."""
 
+from typing import TypeAlias
+
 import numpy as np
 
-from sheetsolve.arrays import Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.runs import union
@@ -13,6 +15,10 @@ from sheetsolve.limits import LARGEST_ARRAY
 # A block whose temporaries would hold more elements than this is evaluated in parts.
 COMFORTABLE = 4_000_000
 
+# A row or column number, or a count of rows or columns: an int where all the cells of a block
+# share it, else an array with one for each cell.
+Edge: TypeAlias = int | Ints
+
 
 def allow(cells: int, elements: int) -> None:
     """Guard the memory that an array of so many elements for each of so many cells would take."""
@@ -22,16 +28,16 @@ def allow(cells: int, elements: int) -> None:
         raise Split
 
 
-def compact(edge: Ints) -> Ints:
+def compact(edge: Edge | Floats | Bools) -> Edge:
     """A plain int where all the cells agree."""
     if isinstance(edge, int):
         return edge
-    edge = np.ravel(edge).astype(np.int64, copy=False)
-    return int(edge[0]) if (edge == edge[0]).all() else edge
+    flat = np.ravel(edge).astype(np.int64, copy=False)
+    return int(flat[0]) if (flat == flat[0]).all() else flat
 
 
 class Reference:
-    """Each edge is an int where the block's cells share it, else an array with one for each.
+    """Rectangles on one sheet, given by their four edges.
 
     `faults` holds the error tag of each cell whose reference failed, as INDEX's can.
     `steering` holds what the address was computed from, where that depends on the variables.
@@ -40,7 +46,7 @@ class Reference:
     __slots__ = ("_slots", "bottom", "faults", "left", "right", "sheet", "steering", "store", "top")
 
     def __init__(
-        self, store: Store, sheet: int, top: Ints, left: Ints, bottom: Ints, right: Ints
+        self, store: Store, sheet: int, top: Edge, left: Edge, bottom: Edge, right: Edge
     ) -> None:
         self.store = store
         self.sheet = sheet
@@ -53,7 +59,7 @@ class Reference:
         self._slots: Ints | None = None
 
     @property
-    def edges(self) -> tuple[Ints, Ints, Ints, Ints]:
+    def edges(self) -> tuple[Edge, Edge, Edge, Edge]:
         return self.top, self.left, self.bottom, self.right
 
     @property
@@ -65,11 +71,11 @@ class Reference:
         return 1
 
     @property
-    def height(self) -> Ints:
+    def height(self) -> Edge:
         return 1 if self.bottom is self.top else compact(self.bottom - self.top + 1)
 
     @property
-    def width(self) -> Ints:
+    def width(self) -> Edge:
         return 1 if self.right is self.left else compact(self.right - self.left + 1)
 
     @property
@@ -83,7 +89,7 @@ class Reference:
         height, width = self.height, self.width
         if isinstance(height, int) and isinstance(width, int):
             return height, width
-        raise Split(height * (1 << 15) + width)
+        raise Split(np.asarray(height * (1 << 15) + width))
 
     @property
     def bounds(self) -> Area:
@@ -96,11 +102,11 @@ class Reference:
             right if isinstance(right, int) else int(right.max()),
         )
 
-    def at(self, top: Ints, left: Ints, bottom: Ints, right: Ints) -> "Reference":
+    def at(self, top: Edge, left: Edge, bottom: Edge, right: Edge) -> "Reference":
         """Other rectangles on the same sheet."""
         return Reference(self.store, self.sheet, top, left, bottom, right)
 
-    def __getitem__(self, cells: Ints) -> "Reference":
+    def __getitem__(self, cells: Ints | slice) -> "Reference":
         """The rectangles of some of the block's cells."""
         return self.at(*(edge if isinstance(edge, int) else edge[cells] for edge in self.edges))
 
@@ -108,7 +114,7 @@ class Reference:
     def keys(self) -> Ints:
         """Of shape (count, width, height), as searching is far quicker for ascending keys."""
         height, width = self.size
-        corners = np.array(key(self.sheet, self.top, self.left)).reshape(-1, 1, 1)
+        corners: Ints = np.array(key(self.sheet, self.top, self.left)).reshape(-1, 1, 1)
         if height * width == 1:
             return corners
         allow(len(corners), height * width)

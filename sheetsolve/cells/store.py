@@ -4,6 +4,8 @@ A cell's position in the array is its slot. Nothing is allocated by a sheet's di
 missing cells share slot 0, which is blank.
 """
 
+from typing import overload
+
 import numpy as np
 
 from sheetsolve.arrays import Bools, Ints
@@ -18,7 +20,15 @@ _SHEET = 1 << 36
 _END = np.iinfo(np.int64).max
 
 
-def key(sheet: Ints, row: Ints, column: Ints) -> Ints:
+@overload
+def key(sheet: int, row: int, column: int) -> int: ...
+@overload
+def key(sheet: int, row: Ints, column: int | Ints) -> Ints: ...
+@overload
+def key(sheet: Ints, row: int | Ints, column: int | Ints) -> Ints: ...
+@overload
+def key(sheet: int | Ints, row: int | Ints, column: int | Ints) -> int | Ints: ...
+def key(sheet: int | Ints, row: int | Ints, column: int | Ints) -> int | Ints:
     """Sorts cells by sheet, then column, then row."""
     return sheet * _SHEET + column * _COLUMN + row
 
@@ -37,14 +47,21 @@ class Index:
 
     def find(self, keys: Ints) -> Ints:
         at = self.keys.searchsorted(keys)
-        return self.slots[at] * (self.keys[at] == keys)
+        slots: Ints = self.slots[at] * (self.keys[at] == keys)
+        return slots
 
-    def _between(self, sheet: int, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    @overload
+    def _between(self, sheet: int, left: int, right: int) -> tuple[np.intp, np.intp]: ...
+    @overload
+    def _between(self, sheet: int, left: Ints, right: Ints) -> tuple[Ints, Ints]: ...
+    def _between(
+        self, sheet: int, left: int | Ints, right: int | Ints
+    ) -> tuple[np.intp | Ints, np.intp | Ints]:
         first = self._columns.searchsorted(key(sheet, 0, left))
         return first, self._columns.searchsorted(key(sheet, 1, right))
 
     def spans(
-        self, sheet: int, top: Ints, left: Ints, bottom: Ints, right: Ints
+        self, sheet: int, top: int | Ints, left: int | Ints, bottom: int | Ints, right: int | Ints
     ) -> tuple[Ints, Ints, Ints]:
         """Rectangles as runs of positions: each run's rectangle, its start and its stop."""
         top, left, bottom, right = np.broadcast_arrays(*np.atleast_1d(top, left, bottom, right))
@@ -104,7 +121,7 @@ class Store:
         self._append(np.full(count, key(sheet, 1, LAST_COLUMN + 1)))
         return np.arange(len(self) - count, len(self))
 
-    def is_aside(self, slots: Ints) -> Bools:
+    def is_aside(self, slots: int | Ints) -> Bools:
         return self.places(slots)[2] > LAST_COLUMN
 
     def _append(self, keys: Ints) -> None:
@@ -135,8 +152,8 @@ class Store:
     def value(self, slot: int) -> Scalar:
         return self.book.texts.decode(float(self.numbers[slot]), int(self.tags[slot]))
 
-    def places(self, slots: Ints) -> tuple[Ints, Ints, Ints]:
-        """The sheets, rows and columns of some slots."""
+    def places(self, slots: int | Ints) -> tuple[Ints, Ints, Ints]:
+        """The sheets, rows and columns of some slots. For one slot, each has no axis."""
         keys = self.keys[slots]
         return keys // _SHEET, keys % _COLUMN, keys % _SHEET // _COLUMN
 

@@ -187,7 +187,7 @@ class Values:
             return self
         return self.moved(lambda lane: np.broadcast_to(lane, shape))
 
-    def failing(self, where: Bools, tag: Ints) -> "Values":
+    def failing(self, where: Bools | np.bool_, tag: int | Ints) -> "Values":
         """These values with an error at the places given. An earlier error stays."""
         if not np.any(where):
             return self

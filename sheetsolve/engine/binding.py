@@ -6,8 +6,8 @@ import numpy as np
 
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
-from sheetsolve.cells.book import Book, Table
-from sheetsolve.cells.reference import Reference
+from sheetsolve.cells.book import Book, ExcelTable
+from sheetsolve.cells.reference import Edge, Reference
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NAME, REF, VALUE, Values
 from sheetsolve.formula.parser import parse_text
@@ -45,14 +45,14 @@ class Names:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """Where some formulas stand. The row and the column are ints where they share them."""
+    """Where some formulas stand."""
 
     store: Store
     names: Names
     sheet: int
-    row: Ints
-    column: Ints
-    cells: Ints  # which of their block's they are
+    row: Edge
+    column: Edge
+    cells: Ints | slice  # which of their block's they are
 
     def bind(self, node: Cells | TablePart) -> Operand:
         return self._cells(node) if isinstance(node, Cells) else self._table_part(node)
@@ -70,7 +70,7 @@ class Place:
         parts = tuple(Reference(self.store, sheet, top, left, bottom, right) for sheet in sheets)
         return parts[0] if len(ends) == 1 else Areas(parts)
 
-    def _around(self) -> Table | None:
+    def _around(self) -> ExcelTable | None:
         for table in self.store.book.tables.values():
             top, left, bottom, right = table.area
             rows, columns = self.row, self.column
@@ -105,16 +105,18 @@ class Place:
             return Values.error(REF)
         return whole.at(min(chosen)[0], left, max(chosen)[1], right)
 
-    def _line(self, coordinate: Coordinate, own: Ints, limit: int) -> Ints:
-        number = coordinate.number
-        if isinstance(number, Varying):
-            number = number.values[self.cells]
+    def _line(self, coordinate: Coordinate, own: Edge, limit: int) -> Edge:
+        number: Edge
+        if isinstance(coordinate.number, Varying):
+            number = np.asarray(coordinate.number.values[self.cells], np.int64)
+        else:
+            number = coordinate.number
         # A relative name wraps round the sheet: XFD1, seen from A1, is the cell to the left.
         return number if coordinate.fixed else (own + (number - 1)) % limit + 1
 
     def _ends(
-        self, first: Coordinate, last: Coordinate, own: Ints, limit: int
-    ) -> tuple[Ints, Ints]:
+        self, first: Coordinate, last: Coordinate, own: Edge, limit: int
+    ) -> tuple[Edge, Edge]:
         a = self._line(first, own, limit)
         if first == last:
             return a, a

@@ -8,7 +8,7 @@ import numpy as np
 from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.book import ArrayFormula, DataTable
-from sheetsolve.cells.reference import Reference, compact
+from sheetsolve.cells.reference import Edge, Reference, compact
 from sheetsolve.cells.store import Store, key
 from sheetsolve.engine.binding import Names, Place
 from sheetsolve.formula.copies import Varied, group
@@ -132,8 +132,8 @@ class Formulas:
             for position, sheet in enumerate(store.book.sheets)
             for array in sheet.arrays
         }
-        self.owners: Ints = None
-        self.positions: Ints = None  # among the owner's cells
+        self.owners: Ints = np.empty(0, np.int32)
+        self.positions: Ints = np.empty(0, np.int32)  # among the owner's cells
         self._copied = list(_copied_blocks(store, by_shape))
         self.place_arrays()
 
@@ -200,7 +200,9 @@ class Formulas:
             owners = owners[np.append(True, owners[1:] != owners[:-1])]
         return [self.blocks[owner] for owner in dict.fromkeys(owners.tolist()) if owner >= 0]
 
-    def place(self, sheet: int, rows: Ints, columns: Ints, cells: Ints = slice(None)) -> Place:
+    def place(
+        self, sheet: int, rows: Edge, columns: Edge, cells: Ints | slice = slice(None)
+    ) -> Place:
         return Place(self.store, self.names, sheet, compact(rows), compact(columns), cells)
 
     def _bind(self, block: Block) -> None:

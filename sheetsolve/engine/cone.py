@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.interruptions import Pending, Split
 from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Values, flushed
 from sheetsolve.engine.blocks import Block, Formulas
@@ -34,7 +34,7 @@ def affected(
     dirty = np.zeros(len(formulas.store), bool)
     dirty[inputs] = True
 
-    def hit(block: Block) -> Ints:
+    def hit(block: Block) -> Bools:
         if (strays and block.strays) or not volatile.isdisjoint(block.calls):
             return np.ones(len(block), bool)
         if any(dirty[slots].any() for slots in block.reads):

@@ -70,7 +70,7 @@ class Deferred:
 class Evaluator:
     """Some cells of one block. As the `Site` of the functions it calls, it is entered first."""
 
-    def __init__(self, formulas: Formulas, block: Block, cells: Ints) -> None:
+    def __init__(self, formulas: Formulas, block: Block, cells: Ints | slice) -> None:
         self.formulas = formulas
         self.store = formulas.store
         self.book = formulas.store.book
@@ -147,7 +147,7 @@ class Evaluator:
                     self._bound[node] = self.place.bind(node)
                 return self._bound[node]
             case Literal(Varying(values)):
-                return Values(values[self.place.cells].reshape(-1, 1, 1))
+                return Values(np.asarray(values[self.place.cells], np.float64).reshape(-1, 1, 1))
             case Literal(value) if not isinstance(value, Varying):
                 return self._literal(value)
             case Name():
@@ -231,7 +231,7 @@ class Evaluator:
 
     def _on_short_columns(
         self,
-        ignores: Callable[..., Bools],
+        ignores: Callable[..., Bools | bool],
         node: Call,
         parameters: Sequence[Parameter],
         scope: Scope,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.values import BLANK, NUMBER, PENDING, UNCOMPUTABLE, Values
 from sheetsolve.engine.blocks import Block, Formulas
 
@@ -29,14 +29,15 @@ class Gaps:
         """As the file had them."""
         return Values(self._numbers.take(slots, mode="clip"), self._tags.take(slots, mode="clip"))
 
-    def changed(self, slots: Ints, tolerance: float = 1e-12) -> Bools:
+    def changed(self, slots: Ints, tolerance: float | Floats = 1e-12) -> Bools:
         """Which differ from the file by more than rounding."""
         store, cached = self.formulas.store, self.cached(slots)
         tags = store.tags[slots]
         moved = np.abs(store.numbers[slots] - cached.numbers) > tolerance * np.abs(cached.numbers)
-        return ((tags != cached.tags) | moved) & (tags != PENDING)
+        differing: Bools = ((tags != cached.tags) | moved) & (tags != PENDING)
+        return differing
 
-    def _may_keep(self, block: Block, cells: Ints) -> Bools:
+    def _may_keep(self, block: Block, cells: Ints | slice) -> Bools:
         cached = self.cached(block.slots[cells])
         keep: Bools = (cached.kinds != BLANK) & self.trust_cache
         if self.formulas.store.book.placeholders:
@@ -45,7 +46,9 @@ class Gaps:
             keep[:] = False
         return keep & ~block.reading(self.changed)[cells] if keep.any() else keep
 
-    def _settle(self, block: Block, cells: Ints, keep: Bools, reason: str | None) -> None:
+    def _settle(
+        self, block: Block, cells: Ints | slice, keep: bool | Bools, reason: str | None
+    ) -> None:
         outputs = block.outputs[cells]
         cached = self.cached(outputs)
         tags = np.where(np.reshape(keep, (-1, 1, 1)), cached.kinds, UNCOMPUTABLE)
@@ -53,16 +56,16 @@ class Gaps:
         if reason:
             self.reasons.update(dict.fromkeys(block.slots[cells].tolist(), reason))
 
-    def give_up(self, block: Block, cells: Ints, reason: str | None) -> None:
+    def give_up(self, block: Block, cells: Ints | slice, reason: str | None) -> None:
         self._settle(block, cells, reason is not None and self._may_keep(block, cells), reason)
 
-    def give_up_cycle(self, members: Sequence[tuple[Block, Ints]]) -> None:
+    def give_up_cycle(self, members: Sequence[tuple[Block, Ints | slice]]) -> None:
         reason = "is in a circular reference: " + self._path(members)
         keep = all(self._may_keep(block, cells).all() for block, cells in members)
         for block, cells in members:
             self._settle(block, cells, keep, reason)
 
-    def give_up_iterating(self, members: Sequence[tuple[Block, Ints]], count: int) -> None:
+    def give_up_iterating(self, members: Sequence[tuple[Block, Ints | slice]], count: int) -> None:
         """The file's values are never kept: the iteration began with them, and moved away."""
         reason = f"{UNSETTLED} in {count:,} iteration{'s' * (count != 1)}: {self._path(members)}"
         for block, cells in members:
@@ -71,7 +74,7 @@ class Gaps:
             block, cells = members[0]
             self.unsettled_in_trial = int(block.slots[cells][0]), reason
 
-    def _path(self, cycle: Sequence[tuple[Block, Ints]]) -> str:
+    def _path(self, cycle: Sequence[tuple[Block, Ints | slice]]) -> str:
         """One way round, from each cell to one that it reads."""
         slots = [int(block.slots[cells][0]) for block, cells in cycle]
         members, path = set(slots), {slots[0]: 0}

@@ -7,7 +7,7 @@ guesses are the values. That check is also the pass that records the derivatives
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, repeat
 from typing import Any
 
@@ -59,7 +59,9 @@ def _plain(values: Values) -> list[Any]:
 class Recurrence:
     """`steps` has one step for each block, with its cells in the order of calculation."""
 
-    def __init__(self, steps: list[Step], ranks: list[Ints], slowly: Callable[[], None]) -> None:
+    def __init__(
+        self, steps: list[Step], ranks: Sequence[Ints], slowly: Callable[[], None]
+    ) -> None:
         self.steps, self.ranks, self.slowly = steps, ranks, slowly
         self.session = steps[0].session
         self.store = self.session.formulas.store
@@ -114,7 +116,7 @@ class Recurrence:
         if array[0].size > (1 if one else _WIDEST):
             raise Unguessable
         if isinstance(operand, Reference):
-            columns = array.reshape(len(array), -1).T
+            columns = operand.slots.reshape(len(array), -1).T
             return [self._read(slots, len(evaluator.rows)) for slots in columns]
         values = as_values(operand).reshape(len(array), -1)
         return [self._given(values[:, i]) for i in range(values.shape[1])]

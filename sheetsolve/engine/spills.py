@@ -10,6 +10,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW
+from sheetsolve.cells.reference import Edge
 from sheetsolve.cells.values import BLANK, FIRST_ERROR, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
@@ -35,13 +36,14 @@ class _Room:
         np.minimum.at(self._ends, columns, rows)
         self._ends = np.minimum.accumulate(self._ends)
 
-    def meets(self, sheet: Ints, top: Ints, left: Ints, bottom: Ints, right: Ints) -> Bools:
+    def meets(self, sheet: int | Ints, top: Edge, left: Edge, bottom: Edge, right: Edge) -> Bools:
         row, column = np.maximum(top, self.top), np.maximum(left, self.left)
         inside = (sheet == self.sheet) & (row <= bottom) & (column <= right)
-        return inside & (row < self._ends[column]) & (column <= LAST_COLUMN)
+        meeting: Bools = inside & (row < self._ends[column]) & (column <= LAST_COLUMN)
+        return meeting
 
     def readers(self, block: Block) -> Ints:
-        hit = np.full(len(block), block.strays)
+        hit: Bools = np.full(len(block), block.strays)
         for reference in block.reaches:
             hit |= self.meets(reference.sheet, *reference.edges)
         return block.outputs[hit].ravel()

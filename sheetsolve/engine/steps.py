@@ -10,7 +10,7 @@ import numpy as np
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
-from sheetsolve.cells.interruptions import Gap, Pending, Split
+from sheetsolve.cells.interruptions import Gap, Groups, Pending, Split
 from sheetsolve.cells.values import BLANK, NUM, NUMBER, PENDING, SPILL, Values, flushed
 from sheetsolve.engine.blocks import Arrays, Block, Formulas
 from sheetsolve.engine.evaluator import Evaluator
@@ -65,7 +65,7 @@ class Runnable(Protocol):
 class Step:
     """Some cells of one block, none of which reads another."""
 
-    def __init__(self, session: Session, block: Block, cells: Ints = ALL) -> None:
+    def __init__(self, session: Session, block: Block, cells: Ints | slice = ALL) -> None:
         self.session = session
         self.block = block
         self.cells = cells
@@ -76,7 +76,7 @@ class Step:
     def steps(self) -> list["Step"]:
         return [self]
 
-    def parts(self, groups: Ints | None) -> list["Step"]:
+    def parts(self, groups: Groups | None) -> list["Step"]:
         cells = np.arange(len(self.block))[self.cells]
         assert len(cells) > 1, "one cell cannot be split"
         if groups is None or len(groups) != len(cells) or (groups == groups[0]).all():

@@ -8,7 +8,7 @@ Formulas that agree in all of those are copies. Where a skeleton has many formul
 copies, they still make one group, whose references and numbers vary from cell to cell.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -110,7 +110,7 @@ def _sets(labels: Ints) -> list[Ints]:
     return [order[start:stop] for start, stop in pairwise(edges)]
 
 
-def _alike(columns: list[Ints], count: int) -> Ints:
+def _alike(columns: Sequence[Ints | Floats], count: int) -> Ints:
     """Labels from 0, equal for the positions that are equal in every column."""
     labels = np.zeros(count, np.int64)
     if differing := [column for column in columns if column.min() != column.max()]:
@@ -135,7 +135,9 @@ class _Family:
         self._ending = {stop: i for i, (_, stop) in enumerate(self._spans)}
         self._unused = set(range(len(self._spans)))
         self.odd = np.zeros(len(texts), bool)  # where a reference is off the sheet, so a name
-        self.parameters: dict[tuple[int, int], Floats] = {}  # by token, and by edge within that
+        self.parameters: dict[
+            tuple[int, int], Floats | Ints
+        ] = {}  # by token, and by edge within that
         self.repeats: list[tuple[int, int]] = []  # one cell's bottom and right are its top and left
         scanned = list(scan(text, int(anchors[0][0]), int(anchors[1][0])))
         in_array = False

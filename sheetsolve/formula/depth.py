@@ -7,7 +7,7 @@ import threading
 _FRAMES = 25_000
 
 
-class _Room:
+class _RecursionRoom:
     """Python has one limit for all threads, so the first to enter raises it, and the last to
     leave puts it back.
     """
@@ -31,4 +31,4 @@ class _Room:
                 sys.setrecursionlimit(self._before)
 
 
-room_to_recurse = _Room()
+room_to_recurse = _RecursionRoom()

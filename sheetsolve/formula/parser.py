@@ -46,7 +46,7 @@ _OPEN, _CLOSE, _COMMA = (("operator", symbol) for symbol in "(),")
 
 def parse(tokens: Sequence[Token], whole_cell: bool = False) -> Node:
     """With `whole_cell`, a last + or - is marked, as Excel rounds a near-zero result there."""
-    parser = _Parser(tokens)
+    parser = _FormulaParser(tokens)
     try:
         with room_to_recurse:
             root = parser.union()
@@ -79,7 +79,7 @@ def _without_spaces(tokens: Sequence[Token]) -> list[Token]:
     return [*kept, _END]
 
 
-class _Parser:
+class _FormulaParser:
     def __init__(self, tokens: Sequence[Token]) -> None:
         self.tokens = _without_spaces(tokens)
         self.at = 0

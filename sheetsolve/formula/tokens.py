@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, column_number
 from sheetsolve.cells.values import ERRORS
 from sheetsolve.limits import LONGEST_FORMULA
@@ -19,7 +19,7 @@ class FormulaError(ValueError):
 class Varying:
     """A number or a coordinate that differs between the cells of a block."""
 
-    values: Floats
+    values: Floats | Ints  # Ints for a coordinate
 
 
 class Coordinate(NamedTuple):

@@ -44,7 +44,7 @@ class Function:
     quick: Callable[..., Any] | None = None
     native: bool = True
     # Given the last row of each argument: whether repeating that row would change nothing.
-    ignores: Callable[..., Bools] | None = None
+    ignores: Callable[..., Bools | bool] | None = None
     strays: Strays = False
 
 
@@ -64,7 +64,7 @@ def function(
     form: Form | None = None,
     pointwise: bool = False,
     quick: Callable[..., Any] | None = None,
-    ignores: Callable[..., Bools] | None = None,
+    ignores: Callable[..., Bools | bool] | None = None,
     strays: Strays = False,
 ) -> Callable[[Kernel], Kernel]:
     """Unless `pointwise`, each one-value argument comes with shape (cells or 1, 1, 1)."""

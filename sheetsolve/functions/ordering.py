@@ -94,7 +94,7 @@ def wildcard_matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def matching(pattern: str, values: Values) -> Bools:
-    found = values.kinds == TEXT
+    found: Bools = values.kinds == TEXT
     found[found] = for_each_text(values.numbers[found], wildcard_matcher(pattern)) > 0
     return found
 

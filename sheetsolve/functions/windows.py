@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.interruptions import Gap, Split
-from sheetsolve.cells.reference import Reference, allow, compact
+from sheetsolve.cells.reference import Edge, Reference, allow, compact
 from sheetsolve.cells.runs import tree_cover, union
 from sheetsolve.cells.values import EMPTY, NUM, Values, concatenate
 from sheetsolve.functions.site import Range, read, traced
@@ -31,7 +31,7 @@ class Reduction:
     ufunc: np.ufunc
     identity: float
     form: Form
-    weights: Callable[[Floats, Floats], Floats]
+    weights: Callable[[Floats, Floats], Bools | float]
 
     def __call__(self, values: Values) -> Values:
         result = Values(self.ufunc.reduce(values.numbers, axis=-1, initial=self.identity))
@@ -43,9 +43,10 @@ class Reduction:
         return traced(self.name, self.form, result, (values,), (self.weights,), reduces=True)
 
 
-def _winner(result: Floats, items: Floats) -> Floats:
+def _winner(result: Floats, items: Floats) -> Bools:
     ties = items == result[..., None]
-    return ties & (ties.cumsum(axis=-1) == 1)
+    first: Bools = ties & (ties.cumsum(axis=-1) == 1)
+    return first
 
 
 total = Reduction("SUM", np.add, 0.0, Form.LINEAR, lambda result, items: 1.0)
@@ -61,7 +62,7 @@ def _with_filler(strip: Values, filler: Values) -> Values:
 class Windows:
     """For each cell, or once for all, the elements of a strip from a start to before a stop."""
 
-    def __init__(self, starts: Ints, stops: Ints, tiled: bool = False) -> None:
+    def __init__(self, starts: int | Ints, stops: int | Ints, tiled: bool = False) -> None:
         self.starts, self.stops = np.broadcast_arrays(*np.atleast_1d(starts, stops))
         self.lengths = self.stops - self.starts
         self.tiled = tiled  # equal windows, end to end
@@ -105,10 +106,11 @@ class Windows:
             levels.append(reduction(levels[-1][: 2 * pairs].reshape(pairs, 2)))
         return reduction(_with_filler(concatenate(levels), identity)[cover]).reshape(-1, 1, 1)
 
-    def count(self, flags: Ints) -> Floats:
+    def count(self, flags: Bools) -> Floats:
         """How many flags are set in each window, with shape (cells, 1, 1)."""
         running = np.concatenate([[0], np.cumsum(flags)])
-        return (running[self.stops] - running[self.starts]).astype(np.float64).reshape(-1, 1, 1)
+        counts: Ints = running[self.stops] - running[self.starts]
+        return counts.astype(np.float64).reshape(-1, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -117,10 +119,10 @@ class Strips:
 
     values: list[Values]
     windows: Windows
-    size: Ints  # the true number of cells; those beyond a window's stop are blank
+    size: int | Ints  # the true number of cells; those beyond a window's stop are blank
 
 
-def size(source: Range) -> tuple[Ints, Ints]:
+def size(source: Range) -> tuple[Edge, Edge]:
     """The height and the width, each an int or one for each cell."""
     if isinstance(source, Values):
         return source.shape[1], source.shape[2]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sheetsolve.cells.address import Address, Area
-from sheetsolve.cells.book import Book, Iteration, Sheet, Table
+from sheetsolve.cells.book import Book, ExcelTable, Iteration, Sheet
 from sheetsolve.cells.values import Texts
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.limits import LARGEST_AREA, MOST_CELLS, MOST_ITERATIONS
@@ -129,9 +129,9 @@ def name_key(item: Element) -> tuple[int | None, str]:
     return int(scope) if scope else None, item.get("name", "").lower()
 
 
-def _table(root: Element, sheet: int) -> Table:
+def _table(root: Element, sheet: int) -> ExcelTable:
     columns = root.iterfind("{*}tableColumns/{*}tableColumn")
-    return Table(
+    return ExcelTable(
         name=root.get("displayName") or root.get("name", ""),
         sheet=sheet,
         area=Area.parse(root.get("ref", "")),

@@ -125,14 +125,16 @@ def _scan(xml: bytes, part: str) -> Scan:
     def joined(lanes: Iterable[Sequence[Ints]]) -> list[Ints]:
         return [np.concatenate(lane, dtype=np.int32) for lane in zip(*lanes)]
 
-    rows, columns, *offsets = joined(piece.lanes for piece in pieces)
+    rows, columns, types, opens, heads, value_starts, value_stops = joined(
+        piece.lanes for piece in pieces
+    )
     rows, columns = rows.astype(np.int64), columns.astype(np.int64)
     places = rows << 15 | columns
     if (places[1:] <= places[:-1]).any() and len(np.unique(places)) < len(places):
         raise damaged(f"{part} has the same cell twice")
     spans = [Spans(*joined(piece.children[i] for piece in pieces)) for i in range(3)]
-    lanes: list[Ints] = [rows, columns, *offsets, *spans]
-    return Scan(xml, start, stop, *lanes)
+    offsets = opens, heads, value_starts, value_stops
+    return Scan(xml, start, stop, rows, columns, types, *offsets, *spans)
 
 
 class _Piece:

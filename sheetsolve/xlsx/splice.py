@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import overload
 
 import numpy as np
 import orjson
@@ -70,7 +71,11 @@ def _spelled(number: float, tag: int, calculated: bool, texts: Texts) -> tuple[b
     )
 
 
-def _places(rows: Ints, columns: Ints) -> Ints:
+@overload
+def _places(rows: int, columns: int) -> int: ...
+@overload
+def _places(rows: Ints, columns: Ints) -> Ints: ...
+def _places(rows: int | Ints, columns: int | Ints) -> int | Ints:
     return rows << 15 | columns
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, compact
 from sheetsolve.cells.values import NUMBER, VALUE, Values
@@ -12,7 +12,7 @@ from sheetsolve.functions.windows import clipped, largest
 from sheetsolve.graph.nodes import Form
 
 
-def agreed(choice: Ints) -> int:
+def agreed(choice: int | Ints | Floats | Bools) -> int:
     """A whole number that decides what is computed. The block is split until its cells agree."""
     number = compact(np.clip(choice, -(2**40), 2**40))
     if not isinstance(number, int):

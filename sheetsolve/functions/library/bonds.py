@@ -40,14 +40,14 @@ def _periods(anchor: int, date: int, frequency: int) -> int:
     return int(periods - (_schedule(anchor, periods, frequency) > date))
 
 
-def _whole_360(start: Ints, end: Ints) -> Ints:
+def _whole_360(start: int | Ints, end: int | Ints) -> Ints:
     """Days in months of 30, where the end of any month is its 30th."""
     sides = [month_and_day(date) for date in (start, end)]
     first, last = (30 * m + np.where(day == month_length(m), 30, day) for m, day in sides)
     return last - first
 
 
-def _period_length(start: Ints, end: Ints, frequency: int, basis: int) -> Floats:
+def _period_length(start: int, end: int, frequency: int, basis: int) -> float:
     return end - start if basis == 1 else np.float64(365 if basis == 3 else 360) / frequency
 
 
@@ -72,15 +72,15 @@ class _Period:
         periods = _periods(maturity, settlement, frequency)
         start, end = _schedule(maturity, np.array([periods, periods + 1]), frequency)
         length = _period_length(start, end, frequency, basis)
-        return cls(start, end, -periods, length, days_between(start, settlement, basis))
+        return cls(start, end, -periods, length, int(days_between(start, settlement, basis)))
 
     @property
     def times(self) -> Floats:
         """Of the payments, in periods from the settlement."""
-        return np.arange(1, self.coupons + 1) - self.elapsed / self.length
+        return np.arange(1.0, self.coupons + 1) - self.elapsed / self.length
 
     def present_values(self, coupon: float, redemption: float, rate: float) -> Floats:
-        payments = np.append(np.full(self.coupons - 1, coupon), coupon + redemption)
+        payments: Floats = np.append(np.full(self.coupons - 1, coupon), coupon + redemption)
         return payments / (1 + rate) ** self.times
 
     def accrued(self, coupon: float) -> float:
@@ -160,7 +160,7 @@ _declare_duration("DURATION", modified=False)
 _declare_duration("MDURATION", modified=True)
 
 
-def _declare_discounted(name: str, answer: Callable[[Floats, Floats, Floats], Floats]) -> None:
+def _declare_discounted(name: str, answer: Callable[[Floats, float, float], Floats]) -> None:
     @each(name, f"{_TWO_DATES} number number integer=0", Form.UNKNOWN)
     def discounted(start: int, end: int, first: float, second: float, basis: int) -> float:
         require_dates(start, end)
@@ -250,7 +250,8 @@ def accrued_interest(*terms: Any) -> float:
     earned = days_between(max(issue, last), settlement, basis) / length
     if periods < -1:
         if basis in (0, 2, 4):
-            length = _whole_360(start, end) if basis == 0 else days_between(start, end, basis & 4)
+            days = _whole_360(start, end) if basis == 0 else days_between(start, end, basis & 4)
+            length = float(days)
         else:
             length = _period_length(start, end, frequency, basis)
         earned += -2 - periods + (days_between(issue, end, basis) / length if issue > start else 1)

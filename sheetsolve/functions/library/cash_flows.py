@@ -45,10 +45,12 @@ def _rate_of_return(name: str, flows: Values, times: Values, guess: Values) -> V
     allow(max(guess.shape[0], len(amounts), len(years)), amounts.shape[-1])
 
     def plain(rate: Floats) -> Floats:
-        return (amounts * (1 + rate[..., None]) ** -years).sum(axis=-1)
+        worth: Floats = (amounts * (1 + rate[..., None]) ** -years).sum(axis=-1)
+        return worth
 
     def slope(rate: Floats) -> Floats:
-        return -(amounts * years * (1 + rate[..., None]) ** (-years - 1)).sum(axis=-1)
+        change: Floats = -(amounts * years * (1 + rate[..., None]) ** (-years - 1)).sum(axis=-1)
+        return change
 
     result = break_even(name, lambda rate: _worth(rate, flows, times), slope, guess, plain)
     one_sided = (amounts.min(axis=-1) >= 0) | (amounts.max(axis=-1) <= 0)

@@ -44,7 +44,8 @@ def _exactly(count: Callable[[int, int], int], n: Floats, k: Floats) -> Floats:
         found = count(int(n), int(k))
         return float(found) if found.bit_length() < 1024 else math.nan
 
-    return np.vectorize(ways, otypes=[np.float64])(n, k)
+    counts: Floats = np.vectorize(ways, otypes=[np.float64])(n, k)
+    return counts
 
 
 def _choose(n: Floats, k: Floats) -> Floats:

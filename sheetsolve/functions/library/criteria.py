@@ -91,20 +91,22 @@ class Criterion:
         """For positions in a strip of shape (cells or 1, any), which pass."""
         operands = self.operands[:, None]
         if self.test == "=":
-            return identities(_numbers_for_numerals(strip))[positions] == identities(operands)
-        if self.test == "<>":
-            return identities(strip)[positions] != identities(operands)
-        if self.test == "empty":
+            passing = identities(_numbers_for_numerals(strip))[positions] == identities(operands)
+        elif self.test == "<>":
+            passing = identities(strip)[positions] != identities(operands)
+        elif self.test == "empty":
             codes = identities(concatenate([strip, Values.encode([""], texts())]))
-            return ((strip.kinds == BLANK) | (codes[:-1] == codes[-1]))[positions]
-        if self.test.endswith("like"):
+            passing = ((strip.kinds == BLANK) | (codes[:-1] == codes[-1]))[positions]
+        elif self.test.endswith("like"):
             if operands.shape[0] > 1:
                 raise Split(operands.numbers.ravel())
             pattern = texts().strings[int(operands.numbers.item())]
-            return (matching(pattern, strip) == (self.test == "like"))[positions]
-        entries, limits = ranks(strip, operands)
-        same_type = strip.kinds[positions] == operands.kinds
-        return same_type & COMPARISONS[self.test](entries[positions], limits)
+            passing = (matching(pattern, strip) == (self.test == "like"))[positions]
+        else:
+            entries, limits = ranks(strip, operands)
+            same_type = strip.kinds[positions] == operands.kinds
+            passing = same_type & COMPARISONS[self.test](entries[positions], limits)
+        return np.asarray(passing, np.bool_)
 
 
 Condition = tuple[Values, Criterion]
@@ -141,21 +143,20 @@ def _by_sorting(
         stops = np.maximum(starts, stops)
     else:
         starts, stops = rows.searchsorted([windows.starts, windows.stops])
-    if not equal:
-        return rows, Windows(starts, stops)
-    codes: Ints = 0
+    codes: Ints | None = None
     for strip, criterion in equal:
         both = np.append(
             identities(_numbers_for_numerals(strip))[rows], identities(criterion.operands)
         )
         dense = np.unique(both, return_inverse=True)[1]
-        codes = (
-            np.unique(codes * len(both) + dense, return_inverse=True)[1]
-            if np.ndim(codes)
-            else dense
-        )
-    order, starts, stops = equal_runs(codes[: len(rows)], codes[len(rows) :], starts, stops)
-    return rows[order], Windows(starts, stops)
+        if codes is None:
+            codes = dense
+        else:
+            codes = np.unique(codes * len(both) + dense, return_inverse=True)[1]
+    if codes is None:
+        return rows, Windows(starts, stops)
+    order, run_starts, run_stops = equal_runs(codes[: len(rows)], codes[len(rows) :], starts, stops)
+    return rows[order], Windows(run_starts, run_stops)
 
 
 def _select(conditions: list[Condition], windows: Windows) -> tuple[Ints, Windows]:

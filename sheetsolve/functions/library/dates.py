@@ -29,7 +29,7 @@ from sheetsolve.functions.spelling import text_moment
 from sheetsolve.graph.nodes import Form
 
 _SECONDS_A_DAY = 86_400
-Kernel = Callable[..., Floats]
+Kernel = Callable[..., Floats | Ints]
 
 
 def _of_dates(name: str, line: str = "number", dates: int = 1) -> Callable[[Kernel], None]:
@@ -41,7 +41,7 @@ def _of_dates(name: str, line: str = "number", dates: int = 1) -> Callable[[Kern
             result = kernel(*arguments)
             for serial in arguments[:dates]:
                 result = np.where(is_date(serial), result, np.nan)
-            return result
+            return np.asarray(result, np.float64)
 
         # With no quick kernel: one runs outside any cell, where the date system is unknown.
         function(name, line, pointwise=True)(replace(checked, name=name))
@@ -149,7 +149,12 @@ def date_difference(start: int, end: int, unit: str) -> float:
         # Counted from a day that its month may lack, so MD can be negative, as in Excel.
         skipped = months if unit == "MD" else months - months % 12
         return float(end - (month_start(first_month + skipped) + first - 1))
-    whole = {"D": end - start, "M": months, "Y": months // 12, "YM": months % 12}
+    whole: dict[str, int | Ints] = {
+        "D": end - start,
+        "M": months,
+        "Y": months // 12,
+        "YM": months % 12,
+    }
     require(unit in whole)
     return float(whole[unit])
 

@@ -32,7 +32,7 @@ def _declare(
     return elementwise(names, line, form=form, partials=partials)(checked)
 
 
-def _log_choose(n: Floats, k: Floats) -> Floats:
+def _log_choose(n: Floats | float, k: Floats | float) -> Floats:
     inside = -np.log1p(n) - special.betaln(n - k + 1, k + 1)
     return np.where((k < 0) | (k > n), -np.inf, np.where((k == 0) | (k == n), 0.0, inside))
 
@@ -142,7 +142,9 @@ declare_flagged(
 )
 
 
-def _hypergeometric(k: Floats, drawn: Floats, marked: Floats, size: Floats) -> Floats:
+def _hypergeometric(
+    k: Floats, drawn: Floats | float, marked: Floats | float, size: Floats | float
+) -> Floats:
     ways = _log_choose(marked, k) + _log_choose(size - marked, drawn - k)
     return np.exp(ways - _log_choose(size, drawn))
 

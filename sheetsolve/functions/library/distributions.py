@@ -26,7 +26,7 @@ def _both_positive(a: Floats, b: Floats) -> Bools:
     return (a > 0) & (b > 0)
 
 
-def _is_freedom(n: Floats, m: Floats = 1.0) -> Bools:
+def _is_freedom(n: Floats, m: Floats | float = 1.0) -> Bools:
     return (np.minimum(n, m) >= 1) & (np.maximum(n, m) <= _MOST_FREEDOM)
 
 
@@ -109,7 +109,7 @@ def t_tails(x: Values, freedom: Values, tails: Values) -> Values:
     return multiply(_t_above(x, freedom), tails).failing(wrong, NUM)
 
 
-def _gamma_density(x: Floats, shape: Floats, scale: Floats) -> Floats:
+def _gamma_density(x: Floats, shape: Floats, scale: Floats | float) -> Floats:
     return np.exp(special.xlogy(shape - 1, x / scale) - x / scale - special.gammaln(shape)) / scale
 
 

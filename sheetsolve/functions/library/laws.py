@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,9 +12,13 @@ from sheetsolve.functions.library.special import differenced
 from sheetsolve.graph.nodes import Form, Partial
 
 Kernel = Callable[..., Floats]
+Drift = Callable[..., Floats | float]
+_Result = TypeVar("_Result", bound=Floats | Bools | float)
 
 
-def either(flag: Floats, if_set: Kernel, if_not: Kernel, *arguments: Floats) -> Floats:
+def either(
+    flag: Floats, if_set: Callable[..., _Result], if_not: Callable[..., _Result], *arguments: Floats
+) -> _Result | Floats:
     """Only the kernel that is wanted, where the cells agree."""
     if flag.size == 1:
         return (if_set if flag.item() else if_not)(*arguments)
@@ -46,13 +51,13 @@ class Law:
     """
 
     line: str  # the parameters
-    valid: Callable[..., Bools]  # of the parameters alone
+    valid: Callable[..., Bools | bool]  # of the parameters alone
     below: Kernel
     density: Kernel
     # The slopes of the density's logarithm: in x, then in each parameter.
     scores: Sequence[Kernel]
     # For each parameter, how x moves to keep its probability. None where no closed form exists.
-    drifts: Sequence[Kernel | None] = ()
+    drifts: Sequence[Drift | None] = ()
     supports: Callable[..., Bools] = lambda x, *_: x >= 0
 
     def _declare(
@@ -69,7 +74,7 @@ class Law:
     def tail(self, names: str, kernel: Kernel | None = None, scale: float = 1.0) -> Elementwise:
         """The probability below x, or a kernel that changes `scale` times as fast as that."""
 
-        def moved(drift: Kernel) -> Kernel:
+        def moved(drift: Drift) -> Kernel:
             return lambda r, *a: -scale * self.density(*a) * drift(*a)
 
         kernel = kernel or self.below
@@ -84,7 +89,7 @@ class Law:
     ) -> Elementwise:
         """The inverse of such a tail. Of the probabilities 0 and 1, it takes those in `ends`."""
 
-        def moved(drift: Kernel) -> Kernel:
+        def moved(drift: Drift) -> Drift:
             return lambda r, p, *a: drift(r, *a)
 
         partials: list[Partial] = [lambda r, p, *a: 1 / (scale * self.density(r, *a))]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.values import (
@@ -31,7 +31,7 @@ from sheetsolve.graph.nodes import Form
 TRUE, FALSE = Values.single(1.0, LOGICAL), Values.single(0.0, LOGICAL)
 
 
-def _pick(choices: Ints, options: Sequence[Lazy | Values]) -> Operand:
+def _pick(choices: Floats, options: Sequence[Lazy | Values]) -> Operand:
     """For each element, the option at its index. An option that none wants is not evaluated."""
     one_each = choices.shape[1:] == (1, 1)
     low, high = int(choices.min()), int(choices.max())
@@ -64,20 +64,20 @@ def _is_more_than_a_value(operand: Operand) -> bool:
 
 @function("IF", "logical lazy lazy=FALSE", pointwise=True, quick=lambda c, a, b: a if c else b)
 def if_(condition: Values, then: Lazy, otherwise: Lazy | Values) -> Operand:
-    return _pick(condition.numbers.astype(np.int8), [otherwise, then])
+    return _pick(condition.numbers, [otherwise, then])
 
 
 @function("CHOOSE", "integer lazy+", pointwise=True)
 def choose(index: Values, *options: Lazy) -> Operand:
     valid = (index.numbers >= 1) & (index.numbers <= len(options))
-    return _pick(np.where(valid, index.numbers, 0).astype(int), [Values.error(VALUE), *options])
+    return _pick(np.where(valid, index.numbers, 0.0), [Values.error(VALUE), *options])
 
 
 def _first_true(
     tests: Sequence[Callable[[], Values]], results: Sequence[Lazy], otherwise: Lazy | Values
 ) -> Operand:
     """The result beside the first test that holds. An error before that is the result."""
-    choices = np.full((1, 1, 1), -1)
+    choices = np.full((1, 1, 1), -1.0)
     options: list[Lazy | Values] = []
     tried = []
     for test, result in zip(tests, results):
@@ -191,7 +191,9 @@ _declare_test("ISNA", lambda tags: tags == NA)
 
 @function("ERROR.TYPE", "value", form=Form.STEPPED, pointwise=True)
 def error_type(value: Values) -> Values:
-    return Values(value.kinds - (FIRST_ERROR - 1.0)).failing(value.kinds < FIRST_ERROR, NA)
+    return Values(value.kinds.astype(np.float64) - (FIRST_ERROR - 1)).failing(
+        value.kinds < FIRST_ERROR, NA
+    )
 
 
 @function("TYPE", "array", form=Form.STEPPED)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, compact
 from sheetsolve.cells.values import BLANK, FIRST_ERROR, NA, REF, TEXT, VALUE, Values, select
@@ -23,7 +23,7 @@ from sheetsolve.functions.site import Lazy, Operand, Range, influence, read, tex
 from sheetsolve.functions.windows import size, strips
 
 
-class _Search:
+class _Lookup:
     """Each method gives, for each key, a position in its window counting from 1, or 0 for none."""
 
     def __init__(self, keys: Values, vector: Range) -> None:
@@ -71,7 +71,7 @@ class _Search:
             ordered = np.append(entries[places], np.inf)
             begins, ends = places.searchsorted([self.starts, self.stops])
             if (ordered[1:] >= ordered[:-1]).all():
-                low = np.clip(ordered.searchsorted(keys, "right"), begins, ends)
+                low: Ints = np.clip(ordered.searchsorted(keys, "right"), begins, ends)
             else:
                 low = _probe(ordered, keys, begins, ends)
             found = np.where(typed, self._end_of(places, begins, low, last=True), found)
@@ -91,7 +91,7 @@ class _Search:
         return self.equal(False, last, select(nearest >= 0, self.strip[nearest], self.keys))
 
 
-def _probe(entries: Ints, keys: Ints, low: Ints, high: Ints) -> Ints:
+def _probe(entries: Floats, keys: Floats, low: Ints, high: Ints) -> Ints:
     """Excel's binary search step by step, as its answer on unsorted data depends on the steps."""
     run_ends = np.flatnonzero(np.append(entries[1:] != entries[:-1], True)) + 1
     while (active := low < high).any():
@@ -110,9 +110,10 @@ def _is_vector(source: Range) -> bool:
 
 
 def _classic(key: Values, vector: Range, sign: int) -> Ints:
-    search = _Search(key, vector)
+    search = _Lookup(key, vector)
     found = search.bisect(sign) if sign else search.equal(wildcards=True)
-    return found * (search.keys.kinds != BLANK)
+    has_key: Bools = search.keys.kinds != BLANK
+    return found * has_key
 
 
 def _finished(result: Range, searched: Range) -> Operand:
@@ -127,7 +128,7 @@ def _position(found: Ints, vector: Range) -> Operand:
     return _finished(Values(found.astype(np.float64)).failing(found == 0, NA), vector)
 
 
-def _entry(source: Range, row: Ints, column: Ints, faults: Ints) -> Values:
+def _entry(source: Range, row: int | Ints, column: int | Ints, faults: Ints) -> Values:
     return read(part_of(source, np.maximum(row, 1), np.maximum(column, 1), faults))
 
 
@@ -145,7 +146,9 @@ def _declare_table_lookup(name: str, down: bool) -> None:
         vector = part_of(table, *((0, 1) if down else (1, 0)))
         found, line = _classic(key, vector, agreed(is_sorted.numbers)), whole(number)
         faults = np.select([found == 0, line < 1, line > size(table)[down]], [NA, VALUE, REF], 0)
-        return _finished(_entry(table, *((found, line) if down else (line, found)), faults), vector)
+        if down:
+            return _finished(_entry(table, found, line, faults), vector)
+        return _finished(_entry(table, line, found, faults), vector)
 
 
 _declare_table_lookup("VLOOKUP", down=True)
@@ -191,7 +194,7 @@ def _modern(key: Values, vector: Range, match_mode: Values, search_mode: Values)
     if how not in (-1, 0, 1, 2) or abs(direction) not in (1, 2) or not _is_vector(vector):
         return None
     # On the sorted data that a binary search demands, a plain search finds the same value.
-    search, last = _Search(key, vector), direction == -1
+    search, last = _Lookup(key, vector), direction == -1
     return search.nearest(-how, last) if abs(how) == 1 else search.equal(how == 2, last)
 
 

@@ -78,7 +78,8 @@ def _cofactors(matrix: Floats) -> Floats:
     left, scales, right = np.linalg.svd(matrix)
     others = np.where(np.eye(matrix.shape[1], dtype=bool), 1.0, scales[:, None]).prod(axis=2)
     sign = np.sign(np.linalg.det(left @ right))
-    return (left * (sign[:, None] * others)[:, None]) @ right
+    cofactors: Floats = (left * (sign[:, None] * others)[:, None]) @ right
+    return cofactors
 
 
 @function("MDETERM", "array")

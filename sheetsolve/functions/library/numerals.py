@@ -21,7 +21,8 @@ def base(number: int, radix: int, length: int) -> str:
 
 
 def _fits(number: Floats) -> Bools:
-    return (number >= 0) & (number < 2**48) & (number % 1 == 0)
+    is_whole: Bools = number % 1 == 0
+    return (number >= 0) & (number < 2**48) & is_whole
 
 
 def _declare_bitwise(name: str, combine: Callable[[Ints, Ints], Ints]) -> None:

@@ -30,7 +30,7 @@ class Sorted:
         self.keys = np.take_along_axis(keys, self.order, 1)
         self.values = Values(values.numbers, None, values.nodes)[self.rows[:, 0], 0, 0, self.order]
 
-    def at(self, places: Floats) -> Values:
+    def at(self, places: Floats | Ints) -> Values:
         """#NUM! outside the sample."""
         inside = (places >= 0) & (places < self.count.numbers)
         chosen = self.values[self.rows, np.where(inside, places, 0).astype(np.int64)]
@@ -47,10 +47,12 @@ class Sorted:
     def below(self, x: Floats, or_equal: bool = False) -> Ints:
         """How many items are less than x."""
         if len(self.keys) == 1:
-            return self.keys[0].searchsorted(x, "right" if or_equal else "left")
+            places: Ints = self.keys[0].searchsorted(x, "right" if or_equal else "left")
+            return places
         test = np.less_equal if or_equal else np.less
         allow(len(self.keys), x.shape[-1] * self.keys.shape[1])
-        return test(self.keys[:, None, None], x[..., None]).sum(axis=-1)
+        counts: Ints = test(self.keys[:, None, None], x[..., None]).sum(axis=-1)
+        return counts
 
     def result(self, chosen: Values, *deciders: Values) -> Values:
         """It keeps the slope of what was chosen, and has a kink where the order changes."""

@@ -7,7 +7,7 @@ import numpy as np
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, column_letters, quoted
 from sheetsolve.cells.interruptions import Split
-from sheetsolve.cells.reference import Reference, allow, compact
+from sheetsolve.cells.reference import Edge, Reference, allow, compact
 from sheetsolve.cells.values import NA, NULL, REF, VALUE, ErrorValue, Values
 from sheetsolve.functions.declare import each, function
 from sheetsolve.functions.runner import steered
@@ -18,7 +18,7 @@ from sheetsolve.graph.nodes import Form
 _R1C1 = re.compile(r"(?:(R)(?:(\d{1,7})|\[(-?\d{1,7})\])?)?(?:(C)(?:(\d{1,5})|\[(-?\d{1,5})\])?)?")
 
 
-def whole(values: Values) -> Ints:
+def whole(values: Values) -> int | Ints:
     """An integer argument as an int, or one for each cell."""
     return compact(np.clip(values.numbers, -(2**40), 2**40))
 
@@ -28,7 +28,7 @@ def _failed(*sources: Operand) -> Values:
     return Values.error(VALUE).after(*(s[:, :1, :1] for s in sources if isinstance(s, Values)))
 
 
-def placed(base: Reference, edges: tuple[Ints, ...], faults: Ints = 0) -> Reference:
+def placed(base: Reference, edges: tuple[Edge, ...], faults: int | Ints = 0) -> Reference:
     """New rectangles. A cell with a fault, or with a rectangle off the sheet, gets an error."""
     top, left, bottom, right = edges
     outside = (top < 1) | (left < 1) | (bottom > LAST_ROW) | (right > LAST_COLUMN)
@@ -90,7 +90,7 @@ def union(*sources: Range | Areas) -> Operand:
     return Areas(tuple(part for part in parts if isinstance(part, Reference)))
 
 
-def part_of(source: Range, row: Ints, column: Ints, faults: Ints = 0) -> Range:
+def part_of(source: Range, row: Edge, column: Edge, faults: int | Ints = 0) -> Range:
     """One cell of a range, counting from 1. Row or column 0 means all of them."""
     height, width = size(source)
     faults = np.where(faults, faults, ((row < 0) | (column < 0)) * VALUE)
@@ -101,6 +101,7 @@ def part_of(source: Range, row: Ints, column: Ints, faults: Ints = 0) -> Range:
         return placed(
             source, (top, left, bottom, np.where(column == 0, source.right, left)), faults
         )
+    _, height, width = source.shape
     if np.all(faults):
         row = column = 1
     spans = compact(((row == 0) & (height > 1)) * 2 + ((column == 0) & (width > 1)) * 1)
@@ -146,7 +147,7 @@ def offset(
     # A negative size reaches up or to the left.
     top = base.top + whole(down) + np.minimum(height + 1, 0)
     left = base.left + whole(across) + np.minimum(width + 1, 0)
-    edges = top, left, top + abs(height) - 1, left + abs(width) - 1
+    edges = top, left, top + np.abs(height) - 1, left + np.abs(width) - 1
     return placed(base, edges, ((height == 0) | (width == 0)) * REF)
 
 

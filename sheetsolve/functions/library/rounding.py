@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -34,20 +34,28 @@ def _as_shown(x: Any) -> float:
     return float(f"{x:.15g}")
 
 
-# Each takes a size to a whole number, in an array or alone.
-def _nearest(size: Floats) -> Floats:
+_Size = TypeVar("_Size", float, Floats)
+
+
+class _ToWhole(Protocol):
+    """Takes a size to a whole number, in an array or alone."""
+
+    def __call__(self, size: _Size) -> _Size: ...
+
+
+def _nearest(size: _Size) -> _Size:
     return (whole := size // 1) + (size - whole >= 0.5)
 
 
-def _up(size: Floats) -> Floats:
+def _up(size: _Size) -> _Size:
     return -(-size // 1)
 
 
-def _down(size: Floats) -> Floats:
+def _down(size: _Size) -> _Size:
     return size // 1
 
 
-def _declare_to_digits(name: str, line: str, whole: Callable[[Floats], Floats]) -> None:
+def _declare_to_digits(name: str, line: str, whole: _ToWhole) -> None:
     def quick(x: Any, digits: Any) -> Any:
         scale = 10.0 ** (digits // 1)
         size = whole(_as_shown(abs(x) * scale))
@@ -133,9 +141,10 @@ def _declare_multiple(
 
 def _declare_directed(name: str, aliases: str, direction: np.ufunc) -> None:
     def whole(count: Floats) -> Floats:
-        return direction(snapped(count))
+        rounded: Floats = direction(snapped(count))
+        return rounded
 
-    def mirrored(x: Floats, step: Floats, mode: Floats = 0.0) -> Floats:
+    def mirrored(x: Floats, step: Floats, mode: Floats | float = 0.0) -> Floats:
         return _multiple(x, np.where((x < 0) & (mode != 0), -1, 1) * np.abs(step), whole)
 
     errors = {NUM: lambda x, step: (x > 0) & (step < 0)}

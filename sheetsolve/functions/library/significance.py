@@ -15,10 +15,11 @@ def _sample(grid: Grid) -> Floats:
     return np.array([item for item in flattened(grid) if isinstance(item, float)])
 
 
-def _variance(sample: Floats) -> Floats:
+def _variance(sample: Floats) -> np.float64:
     require(len(sample) > 1, _DIV0)
     # From the first item, so that equal items give exactly 0.
-    return (sample - sample[0]).var(ddof=1)
+    variance: np.float64 = (sample - sample[0]).var(ddof=1)
+    return variance
 
 
 def _differences(first: Grid, second: Grid) -> Floats:

@@ -39,7 +39,7 @@ def _sums(rows: Values) -> Values:
 
 
 @dataclass(frozen=True)
-class Fit:
+class _Trend:
     """The rows of coefficients and of variances start with the constant's."""
 
     coefficients: Values
@@ -49,7 +49,7 @@ class Fit:
     predictors: Values  # how many were kept, not counting the constant
 
 
-def _fit(y: Values, x: Values, constant: bool) -> Fit:
+def _fit(y: Values, x: Values, constant: bool) -> _Trend:
     """Observations run along the rows: y has one row, and x one for each predictor.
 
     Each row carries, after its observations, its own make-up in terms of the predictors. When they
@@ -78,10 +78,10 @@ def _fit(y: Values, x: Values, constant: bool) -> Fit:
             explained = add(explained, multiply(shares[:, -1:], overlaps[:, -1:]))
             predictors = add(predictors, Values(kept.astype(np.float64)))
     unexplained = _sums(square(rows[..., :count]))
-    return Fit(subtract(0, rows[..., count:]), variances, explained, unexplained, predictors)
+    return _Trend(subtract(0, rows[..., count:]), variances, explained, unexplained, predictors)
 
 
-def _statistics(fit: Fit, count: int, constant: bool) -> list[Values]:
+def _statistics(fit: _Trend, count: int, constant: bool) -> list[Values]:
     """The four rows under the coefficients."""
     freedom = subtract(count - constant, fit.predictors)
     free = freedom.numbers > 0

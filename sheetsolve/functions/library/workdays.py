@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.interruptions import Split
@@ -20,7 +21,7 @@ from sheetsolve.graph.nodes import Form
 Counter = Callable[[Ints, Ints, "np.busdaycalendar | None"], Values]
 
 
-def _days(serial: Ints) -> Ints:
+def _days(serial: Ints) -> NDArray[np.datetime64]:
     # The day that Excel adds to February 1900 and the weekdays that it gives before that cancel.
     return DAY_ZERO + shift() + serial
 
@@ -45,7 +46,7 @@ def _advance(start: Ints, days: Ints, calendar: "np.busdaycalendar | None") -> V
         return Values.error(VALUE)
     later = np.busday_offset(_days(start), days, "backward", busdaycal=calendar)
     earlier = np.busday_offset(_days(start), days, "forward", busdaycal=calendar)
-    serial = (np.where(days > 0, later, earlier) - _days(0)).astype(np.float64)
+    serial = (np.where(days > 0, later, earlier) - (DAY_ZERO + shift())).astype(np.float64)
     serial = np.where(days == 0, start, serial)
     return Values(serial).failing(~is_date(serial), NUM)
 
