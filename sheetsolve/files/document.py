@@ -11,7 +11,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from sheetsolve.arrays import Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.values import (
     BLANK,
     NA,
@@ -193,10 +193,10 @@ class Document:
             "recalculated."
         ]
 
-    def differing(self, slots: Ints, tolerance: Any = _SAME) -> Ints:
+    def differing(self, slots: Ints, tolerance: float | Floats = _SAME) -> Bools:
         gaps, tags = self.calculator.gaps, self.calculator.store.tags[slots]
         # A file holds #SPILL! and #CALC! as #VALUE!, with their true names elsewhere.
-        alike = (tags > NA) & (tags < UNCOMPUTABLE) & (gaps.cached(slots).kinds == VALUE)
+        alike: Bools = (tags > NA) & (tags < UNCOMPUTABLE) & (gaps.cached(slots).kinds == VALUE)
         return gaps.changed(slots, tolerance) & ~alike
 
     def patch(self) -> Patch:
@@ -207,7 +207,7 @@ class Document:
         )
         calculator.calculate()
         slots = np.arange(1, len(store))
-        changed = self.differing(slots, _SAME * (formulas.owners[slots] >= 0))
+        changed = self.differing(slots, np.where(formulas.owners[slots] >= 0, _SAME, 0.0))
         changed[np.array(list(self._entered), np.int64) - 1] = True
         slots = slots[changed & ~store.is_aside(slots)]
         sheets, rows, columns = store.places(slots)

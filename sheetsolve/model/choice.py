@@ -137,9 +137,8 @@ def models(calculator: Calculator, request: Request) -> list[Model]:
         if variables:
             _check_variables(calculator, variables)
         known = int(objective.slots[0]) if objective else None
-        found = [
-            c.model for c in candidates(calculator, sheets, known, variables and variables.slots)
-        ]
+        given = variables.slots if variables else None
+        found = [c.model for c in candidates(calculator, sheets, known, given)]
     chosen = []
     for model in found:
         if objective:

@@ -116,9 +116,8 @@ class Compiled:
                 f"({shorten(str(model.variables), 80, placeholder=' …')}). Check both.",
                 cell,
             )
-        (left, right), (left_forms, right_forms) = (
-            lane[1:].reshape(2, -1) for lane in (outputs, forms)
-        )
+        left, right = outputs[1:].reshape(2, -1)
+        left_forms, right_forms = forms[1:].reshape(2, -1)
         self.domain = Domain.of(model, rows, right, right_forms == Form.CONSTANT)
         self.row_forms = np.maximum(left_forms, right_forms)
         idle = (self.row_forms == Form.CONSTANT) & (rows.excess(left, right) <= TOLERANCE)
@@ -283,7 +282,9 @@ class Compiled:
                 if self.first.structure.form(self.squares.residuals) <= Form.SMOOTH
                 else shape
             )
-        linear = whole.with_cost(0.0) if whole else self._programme(whole=False)
+        linear = (
+            whole.with_cost(np.zeros(len(whole.cost))) if whole else self._programme(whole=False)
+        )
         return Problem(
             functions,
             self.start,

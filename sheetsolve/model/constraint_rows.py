@@ -34,11 +34,13 @@ class ConstraintRows:
 
     @property
     def has_floor(self) -> Bools:
-        return self.relations != Relation.AT_MOST.value
+        floored: Bools = self.relations != Relation.AT_MOST.value
+        return floored
 
     @property
     def has_ceiling(self) -> Bools:
-        return self.relations != Relation.AT_LEAST.value
+        capped: Bools = self.relations != Relation.AT_LEAST.value
+        return capped
 
     def shortfall(self, left: Floats, right: Floats) -> Floats:
         """By how much each is broken; negative where it has slack."""
@@ -64,8 +66,9 @@ class ConstraintRows:
 class Sizes:
     """Of what went into each row, at some point."""
 
-    terms: Floats  # the variables' contributions before they cancel; 0 if not known
-    rounded: Floats  # every result on the way; infinite unless the row's variables are all whole
+    terms: Floats | float  # the variables' contributions before they cancel; 0 if not known
+    # Every result on the way; infinite unless the row's variables are all whole.
+    rounded: Floats | float
 
 
 def variable_numbers(model: Model, slots: Ints) -> Ints:

@@ -63,7 +63,8 @@ def _upstream(formulas: Formulas, slot: int) -> dict[Block, Bools]:
 def _shared_constants(calculator: Calculator, total: int, rows: int) -> Ints:
     """The numbers that nearly every row reads, directly or through a cell of their own."""
     formulas, store = calculator.formulas, calculator.store
-    keys, counts = [np.empty(0, np.int64)], [np.empty(0)]
+    keys: list[Ints] = [np.empty(0, np.int64)]
+    counts = [np.empty(0)]
     for block, cells in _upstream(formulas, total).items():
         # A formula that takes in whole columns stands for all the rows.
         weight = rows if block.outputs.size >= rows > len(block) else 1
@@ -118,7 +119,7 @@ def _judged(structure: Structure, total: Values) -> tuple[Goal, Ints, bytes] | N
     the same squares. None if it is no total of errors.
     """
     tape, node = structure.tape, int(nodes_of(total)[0])
-    behind = structure.upstream(node)
+    behind = structure.upstream(np.array([node]))
     live = [o for o in tape.operations() if behind[o.first : o.stop].any()]
     misses, value = _misses(structure, live), total.numbers[0]
     for goal, sign in ((Goal.MINIMIZE, 1.0), (Goal.MAXIMIZE, -1.0)):

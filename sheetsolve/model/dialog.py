@@ -23,7 +23,7 @@ WORDS = {
 _MOST_PARTS = 100  # as many constraints as Solver takes in a nonlinear model
 
 
-class Line(NamedTuple):
+class DialogLine(NamedTuple):
     """A constraint as the three names that hold it."""
 
     lhs: str
@@ -31,11 +31,11 @@ class Line(NamedTuple):
     rhs: str
 
 
-def _line(left: str, relation: Relation, right: str | None) -> Line:
-    return Line(as_stored(left), str(relation.value), as_stored(right or WORDS[relation]))
+def _line(left: str, relation: Relation, right: str | None) -> DialogLine:
+    return DialogLine(as_stored(left), str(relation.value), as_stored(right or WORDS[relation]))
 
 
-def as_it_is(constraint: Constraint) -> Line:
+def as_it_is(constraint: Constraint) -> DialogLine:
     right = constraint.right
     return _line(constraint.left.text, constraint.relation, right.text if right else None)
 
@@ -88,7 +88,7 @@ def _arithmetic_at(text: str, shape: tuple[int, ...], row: int, column: int) -> 
     return "".join(pieces)
 
 
-def lines(calculator: Calculator, model: Model, constraint: Constraint) -> list[Line] | None:
+def lines(calculator: Calculator, model: Model, constraint: Constraint) -> list[DialogLine] | None:
     """Lines that together mean the same, or None if it would take too many."""
     left, relation, right = constraint.left, constraint.relation, constraint.right
     at_home = is_on_sheet(calculator, left, model.sheet)

@@ -123,13 +123,14 @@ def side(
         return _formula(calculator, text, root, sheet, operand.size)
     if isinstance(operand, Reference | Areas):
         parts = operand.parts if isinstance(operand, Areas) else (operand,)
-        _refuse_too_many(text, sum(part.height * part.width for part in parts))
+        areas = [part.bounds for part in parts]
+        _refuse_too_many(text, sum(area.height * area.width for area in areas))
         meant = (
             calculator.formulas.names.definition(root, sheet) if isinstance(root, Name) else root
         )
         keys = [
-            key(p.sheet, np.arange(p.top, p.bottom + 1)[:, None], np.arange(p.left, p.right + 1))
-            for p in parts
+            key(part.sheet, np.arange(top, bottom + 1)[:, None], np.arange(left, right + 1))
+            for part, (top, left, bottom, right) in zip(parts, areas)
         ]
         slots = calculator.occupy(np.concatenate([part.ravel() for part in keys]))
         return Side(

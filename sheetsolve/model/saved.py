@@ -12,7 +12,7 @@ from sheetsolve.cells.book import Book
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.model import dialog
-from sheetsolve.model.dialog import Line
+from sheetsolve.model.dialog import DialogLine
 from sheetsolve.model.locate import one_cell, side
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 
@@ -89,8 +89,11 @@ class _Names:
         except SheetsolveError as error:
             raise self.broken(what, error.message) from None
 
-    def lines(self) -> list[Line]:
-        return [Line(*(self.text(f"{part}{n}") for part in Line._fields)) for n in self.numbers()]
+    def lines(self) -> list[DialogLine]:
+        return [
+            DialogLine(*(self.text(f"{part}{n}") for part in DialogLine._fields))
+            for n in self.numbers()
+        ]
 
     def numbers(self) -> range:
         """Names above `num` are left over from constraints that were deleted."""
@@ -185,7 +188,7 @@ def _choices(model: Model) -> dict[str, str]:
     }
 
 
-def _listed(prefix: str, lines: list[Line], kept: int) -> dict[str, str]:
+def _listed(prefix: str, lines: list[DialogLine], kept: int) -> dict[str, str]:
     """Names for the lines after the first so many."""
     names = {f"{prefix}num": str(len(lines))}
     for n, line in enumerate(lines[kept:], kept + 1):
@@ -216,7 +219,7 @@ def _constraint_names(
     return names | {name: "" for name in old.all if name.startswith(_OWN)}, notices
 
 
-def _fits(line: Line) -> bool:
+def _fits(line: DialogLine) -> bool:
     return max(map(len, line)) <= _LONGEST_NAME
 
 

@@ -85,7 +85,8 @@ class Trace:
         return Slopes(self.tape, unsigned_edges)
 
     def _by_row(self, of_nodes: Floats) -> Floats:
-        return of_nodes[self.nodes[1:]].reshape(2, -1).sum(axis=0)
+        totals: Floats = of_nodes[self.nodes[1:]].reshape(2, -1).sum(axis=0)
+        return totals
 
     @property
     def rounded(self) -> Floats:
@@ -97,12 +98,13 @@ class Trace:
         return np.where(np.isfinite(self.numbers), np.abs(self.numbers), 0.0)
 
     @property
-    def terms(self) -> Floats:
+    def terms(self) -> Floats | float:
         """For each row, the size of the variables' contributions before they cancel."""
         if not self.tape.point.any():
             return 0.0
         sizes = self._by_row(self.unsigned.along(np.abs(self.tape.point)))
-        return np.minimum(np.nan_to_num(sizes), 10 * self.magnitudes.max())
+        capped: Floats = np.minimum(np.nan_to_num(sizes), 10 * self.magnitudes.max())
+        return capped
 
     @cached_property
     def numbers(self) -> Floats:
@@ -149,8 +151,8 @@ class SheetFunctions:
         self.row_sizes = self._usual_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
         self._trace = first
         self._squares: dict[tuple[int, int], Squares | None] = {}
-        self._latest: tuple[Floats, Point | None] = (None, None)
-        self._differences: tuple[Floats, Floats] = (None, None)
+        self._latest: tuple[Floats, Point | None] | None = None
+        self._differences: tuple[Floats, Floats] | None = None
         self._jacobian: tuple[Trace | None, Sparse] = (None, None)
 
     @property
@@ -175,7 +177,7 @@ class SheetFunctions:
         return as_numbers(values, self.cone.store.book.texts)
 
     def evaluate(self, x: Floats, slopes: bool = False) -> Point | None:
-        if not np.array_equal(x, self._latest[0]):
+        if self._latest is None or not np.array_equal(x, self._latest[0]):
             outputs, layout, point = self.outputs(x, slopes), self.layout, None
             if not np.isnan(outputs).any():
                 excess = self._excess(x, outputs) if layout.general.size else outputs[:0]
@@ -214,7 +216,7 @@ class SheetFunctions:
             point = self.evaluate(trial)
             return None if point is None else np.append(point.objective, point.rows)
 
-        if not np.array_equal(x, self._differences[0]):
+        if self._differences is None or not np.array_equal(x, self._differences[0]):
             self._differences = x.copy(), differences(stacked, x)
         return self._differences[1]
 
@@ -222,7 +224,8 @@ class SheetFunctions:
         layout = self.layout
         rows = np.zeros(len(layout.general)) if rows is None else rows
         if not (self.exact and self.trace(x).tape.exact):
-            return np.append(objective, rows) @ self._approximate(x)
+            slopes: Floats = np.append(objective, rows) @ self._approximate(x)
+            return slopes
         trace = self.trace(x)
         return trace.slopes.gradient(*self._weighted(trace, objective, rows))
 
@@ -283,7 +286,9 @@ class SheetFunctions:
 
     def residuals(self, x: Floats) -> Floats | None:
         squares = self.squares(trace := self.trace(x))
-        return squares and np.sqrt(squares.weights) * trace.numbers[squares.residuals]
+        if squares is None:
+            return None
+        return np.sqrt(squares.weights) * trace.numbers[squares.residuals]
 
     def residual_jacobian(self, x: Floats) -> Floats:
         squares = self.squares(trace := self.trace(x))

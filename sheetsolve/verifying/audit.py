@@ -55,7 +55,8 @@ def differ(first: Values, second: Values, tolerance: float = 1e-9) -> Bools:
     """Where two sets of values differ by more than rounding."""
     close = np.isclose(first.numbers, second.numbers, rtol=tolerance, atol=1e-9)
     same = np.where(first.kinds == NUMBER, close, first.numbers == second.numbers)
-    return ~same | (first.kinds != second.kinds)
+    differing: Bools = ~same | (first.kinds != second.kinds)
+    return differing
 
 
 class Audit:
@@ -136,7 +137,7 @@ class Audit:
     def report(
         self,
         rule: str,
-        slots: Ints,
+        slots: int | Ints,
         message: str,
         next_step: str,
         severity: Severity | None = None,
@@ -195,7 +196,8 @@ class Audit:
         store = self.store
         sheet, row, column = map(int, store.places(slots[0]))
         top, left = min(max(row - 2, 1), LAST_ROW - 4), min(max(column - 4, 1), LAST_COLUMN - 5)
-        around = store.index.find(key(sheet, *np.mgrid[top : top + 5, left : left + 6]))
+        rows, columns = np.arange(top, top + 5)[:, None], np.arange(left, left + 6)
+        around = store.index.find(key(sheet, rows, columns))
 
         def text(slot: int) -> str:
             if store.tags[slot] == UNCOMPUTABLE:

@@ -40,7 +40,8 @@ class _Runs:
             slots = slots[np.argsort(key(sheets, 0, 0) + (rows << 15) + columns, kind="stable")]
         joined = np.append(False, np.diff(store.keys[slots]) == step)
         starts = np.flatnonzero(~joined | np.append(True, np.diff(owners[slots]) != 0))
-        self.step, self.slots, self.starts = step, slots, starts
+        self.slots: Ints = slots
+        self.step, self.starts = step, starts
         self.lengths = np.diff(np.append(starts, len(slots)))
         self.owners = owners[slots[starts]]
         self.follows = joined[starts]  # whether it touches the run before

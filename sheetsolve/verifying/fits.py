@@ -26,7 +26,7 @@ _RULES = ("unsolved-fit", "fit-misses-rows", "rmse-count")
 
 
 @dataclass(frozen=True)
-class Residuals:
+class FittedRows:
     """What a least-squares model adds up."""
 
     count: int
@@ -36,7 +36,7 @@ class Residuals:
     sse: float | None  # there; None if the rows are weighted
 
     @classmethod
-    def of(cls, problem: Compiled) -> "Residuals | None":
+    def of(cls, problem: Compiled) -> "FittedRows | None":
         squares = problem.squares
         if squares is None:
             return None
@@ -90,7 +90,7 @@ def _check_detected(audit: Audit, totals: list[Model], seconds: float) -> None:
         return
     for model in totals:
         with compiled(audit.calculator, model) as problem:
-            residuals = Residuals.of(problem)
+            residuals = FittedRows.of(problem)
         if residuals:
             check_layout(audit, model, residuals)
     if not audit.applies("unsolved-fit"):
@@ -121,7 +121,7 @@ def report_unsolved(audit: Audit, found: Attempt, step: str) -> None:
     audit.report("unsolved-fit", anchor(model), message, step, severity, found.moves)
 
 
-def check_layout(audit: Audit, model: Model, residuals: Residuals) -> None:
+def check_layout(audit: Audit, model: Model, residuals: FittedRows) -> None:
     audit.fitted = np.append(audit.fitted, residuals.cells)
     reached = audit.calculator.affected(model.variables.slots, strays=False)
     if audit.applies("fit-misses-rows"):
@@ -130,7 +130,7 @@ def check_layout(audit: Audit, model: Model, residuals: Residuals) -> None:
         _check_rmse(audit, model, residuals, reached)
 
 
-def _check_rows(audit: Audit, model: Model, residuals: Residuals, reached: Ints) -> None:
+def _check_rows(audit: Audit, model: Model, residuals: FittedRows, reached: Ints) -> None:
     """Data that go on below the last row of the fit."""
     store, ends = audit.store, residuals.ends
     lengths = [len(onward(audit, end, key(0, 1, 0))) for end in ends.tolist()]
@@ -153,7 +153,7 @@ def _check_rows(audit: Audit, model: Model, residuals: Residuals, reached: Ints)
     )
 
 
-def _check_rmse(audit: Audit, model: Model, residuals: Residuals, reached: Ints) -> None:
+def _check_rmse(audit: Audit, model: Model, residuals: FittedRows, reached: Ints) -> None:
     """Find the cells that are the root of the SSE over some count, whatever their formulas."""
     assert residuals.sse
     blocks = audit.formulas.blocks_of(reached)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.arrays import Ints
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.nodes import Form
@@ -78,7 +78,7 @@ def _broken(audit: Audit, sheet: int, error: SheetsolveError) -> None:
 
 def _check_model(audit: Audit, model: Model, seconds: float) -> None:
     with compiled(audit.calculator, model) as problem:
-        breaches, fit = _breaches(audit, problem), fits.Residuals.of(problem)
+        breaches, fit = _breaches(audit, problem), fits.FittedRows.of(problem)
         idle, bend = _idle(audit, problem), problem.culprit(Form.LINEAR)
     _report_idle(audit, model, idle)
     if problem.idle_objective:
@@ -281,7 +281,7 @@ def _check_integers(audit: Audit, model: Model, problem: Compiled) -> None:
     audit.report("integers-ignored", slots, message, step, WARNING if fractional.any() else NOTE)
 
 
-def _check_floor(audit: Audit, found: Attempt, floored: Ints, seconds: float) -> None:
+def _check_floor(audit: Audit, found: Attempt, floored: Bools, seconds: float) -> None:
     model = found.model
     if not floored.any() or not (found.result.fit or fits.is_fit(audit, model)):
         return

@@ -115,7 +115,8 @@ def unsaved(audit: Audit, slots: Ints) -> Bools:
     """Which formulas the file holds no value for, or only a script's zero."""
     cached = audit.calculator.gaps.cached(slots)
     zero = (cached.kinds == NUMBER) & (cached.numbers == 0)
-    return (cached.kinds == BLANK) | (zero & audit.calculator.book.placeholders)
+    missing: Bools = (cached.kinds == BLANK) | (zero & audit.calculator.book.placeholders)
+    return missing
 
 
 def _saved_values(audit: Audit, iterated: Ints) -> None:

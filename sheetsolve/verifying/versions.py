@@ -83,7 +83,8 @@ def _values_differ(ours: Calculator, here: Ints, other: Calculator, there: Ints)
     theirs[texts] = positions[theirs[texts].astype(np.int64)]
     rounding = 1e-12 * (ours.formulas.owners[here] >= 0)
     moved = np.abs(ours.store.numbers[here] - theirs) > rounding * np.abs(theirs)
-    return moved | (tags != other.store.tags[there])
+    differing: Bools = moved | (tags != other.store.tags[there])
+    return differing
 
 
 def _report_formulas(
