@@ -67,7 +67,8 @@ class Gaps:
 
     def give_up_iterating(self, members: Sequence[tuple[Block, Ints | slice]], count: int) -> None:
         """The file's values are never kept: the iteration began with them, and moved away."""
-        reason = f"{UNSETTLED} in {count:,} iteration{'s' * (count != 1)}: {self._path(members)}"
+        iterations = "iteration" if count == 1 else "iterations"
+        reason = f"{UNSETTLED} in {count:,} {iterations}: {self._path(members)}"
         for block, cells in members:
             self._settle(block, cells, False, reason)
         if not self.trust_cache and not self.unsettled_in_trial:

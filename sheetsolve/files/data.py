@@ -109,7 +109,8 @@ class Data:
 
     def numbers(self, column: Column) -> np.ndarray:
         """Of a column that must hold no text. NaN is a missing value."""
-        for position, text in islice(column.texts.items(), 1):
+        if column.texts:
+            position, text = next(iter(column.texts.items()))
             raise self.error(
                 column,
                 position,
@@ -158,7 +159,7 @@ def _text_grid(path: Path, encoding: str | None) -> _Grid:
     return _Grid(
         [rows[n - 1] for n in numbers],
         numbers,
-        usual_mark="." * (separator == ","),
+        usual_mark="." if separator == "," else "",
         notices=notices,
     )
 
@@ -259,13 +260,16 @@ def _table(grid: _Grid, file: str, known: Collection[str]) -> Data:
     columns = [read_column(*lane, marks) for lane in named]
     count = len(kept) - totals_at_foot(columns)
     left_out = [str(grid.numbers[i]) for i in sorted(aside + kept[count:])]
-    notice = f"Left out as a total or a note: row{'s' * (len(left_out) > 1)} {listed(left_out)}."
+    notices = grid.notices
+    if left_out:
+        noun = "rows" if len(left_out) > 1 else "row"
+        notices += (f"Left out as a total or a note: {noun} {listed(left_out)}.",)
     return Data(
         tuple(column.first(count) for column in columns),
         [grid.numbers[i] for i in kept[:count]],
         file,
         grid.sheet,
-        grid.notices + (notice,) * bool(left_out),
+        notices,
     )
 
 

@@ -118,7 +118,9 @@ class Document:
                 raise SheetsolveError(
                     f"{cells} has {len(slots)} cells, but {len(items)} values were given."
                 )
-            for slot in slots[calculator.formulas.owners[slots] >= 0][:1].tolist():
+            calculated = slots[calculator.formulas.owners[slots] >= 0]
+            if calculated.size:
+                slot = int(calculated[0])
                 cell = str(store.address(slot))
                 raise SheetsolveError(
                     f"{cell} holds a formula ({calculator.formulas.formula(slot)}), which would be "
@@ -144,10 +146,13 @@ class Document:
         alike: dict[tuple[str, bool], list[int]] = {}
         for slot in store.reading_order(np.array(list(reasons), np.int64)).tolist():
             alike.setdefault((reasons[slot], store.tags[slot] == UNCOMPUTABLE), []).append(slot)
-        lost, notices = [], [_CONVERTED] * bool(self.converted)
+        lost = []
+        notices = [_CONVERTED] if self.converted else []
         for (reason, removed), slots in alike.items():
             cells = store.addresses(np.array(slots))
-            which = cells[0] + f" (and {len(cells) - 1:,} more)" * (len(cells) > 1)
+            which = cells[0]
+            if len(cells) > 1:
+                which += f" (and {len(cells) - 1:,} more)"
             lost += [Uncomputed(cell, reason) for cell in cells if removed]
             notices.append(
                 f"{which} {reason}. "
@@ -186,8 +191,9 @@ class Document:
             stale = np.setdiff1d(stale, calculator.affected(stale[:0], VOLATILE))
         if not stale.size:
             return []
-        first = store.address(store.reading_order(stale)[0])
-        which = f"{first}" + f" and {len(stale) - 1:,} more cells" * (len(stale) > 1)
+        which = str(store.address(store.reading_order(stale)[0]))
+        if len(stale) > 1:
+            which += f" and {len(stale) - 1:,} more cells"
         return [
             f"The file's saved value of {which} did not follow from the formulas, and was "
             "recalculated."

@@ -21,7 +21,8 @@ def end(process: psutil.Process) -> None:
     with suppress(psutil.Error):
         for child in process.children(recursive=True):
             with suppress(psutil.Error):
-                family += [child] * (__file__ not in child.cmdline())
+                if __file__ not in child.cmdline():
+                    family.append(child)
     for stop in (psutil.Process.terminate, psutil.Process.kill):
         for one in family:
             with suppress(psutil.Error):

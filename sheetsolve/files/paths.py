@@ -42,7 +42,8 @@ class FreeName:
 
     def candidates(self) -> Iterator[Path]:
         for number in count(1):
-            ending = f".{self.word}{f'-{number}' * (number > 1)}{self.beside.suffix}"
+            word = self.word if number == 1 else f"{self.word}-{number}"
+            ending = f".{word}{self.beside.suffix}"
             yield self.beside.with_name(_fitting(self.stem, ending))
 
 

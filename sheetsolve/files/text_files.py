@@ -32,4 +32,4 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
         raise SheetsolveError(f"it is not {name} text. {_ADVICE}") from None
     assumed = not encoding and codecs.lookup(name).name == "cp1252" and not text.isascii()
     notice = f"{path.name} was read as Windows-1252. If its letters look wrong, give --encoding."
-    return text, (notice,) * assumed
+    return text, (notice,) if assumed else ()

@@ -118,5 +118,5 @@ def as_stored(text: str) -> str:
         else:
             qualified = seen > 1 and solid[seen - 2][0] == "sheet"
             own = kind == "name" and spelled.lower() in inside.bound and not qualified
-            inside.add("_xlpm." * own + spelled)
+            inside.add("_xlpm." + spelled if own else spelled)
     return stack[0].joined()

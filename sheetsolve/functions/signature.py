@@ -62,7 +62,9 @@ class Signature:
         extra = max(count - len(self.fixed), 0)
         if count < self.fewest or (extra and (not self.repeated or extra % len(self.repeated))):
             return None
-        return self.fixed + self.repeated * (extra and extra // len(self.repeated))
+        if not extra:
+            return self.fixed
+        return self.fixed + self.repeated * (extra // len(self.repeated))
 
 
 def _default(text: str | None) -> Scalar:

@@ -28,7 +28,7 @@ def number_text(number: float) -> str:
         return str(int(number))
     rounded = Decimal(f"{number:.15g}").normalize()
     if len(plain := f"{abs(rounded):f}") <= 20:
-        return "-" * (number < 0) + plain
+        return "-" + plain if number < 0 else plain
     mantissa, exponent = f"{rounded:E}".split("E")
     return f"{mantissa}E{int(exponent):+03d}"
 
@@ -41,7 +41,9 @@ def text_number(text: str, date1904: bool = False) -> float | None:
         return None
     bracketed = text.startswith("(") and text.endswith(")")
     if match := _NUMBER.fullmatch(text[1:-1] if bracketed else text):
-        signs = match["sign"] + match["late_sign"] + "-" * bracketed
+        signs = match["sign"] + match["late_sign"]
+        if bracketed:
+            signs += "-"
         number = float(match["digits"].replace(",", "")) / (100 if match["percent"] else 1)
         if len(signs) > 1 or (match["money"] and match["percent"]) or math.isinf(number):
             return None

@@ -122,11 +122,8 @@ def models(calculator: Calculator, request: Request) -> list[Model]:
     with_models = [sheet for sheet in sheets if sheet in saved.sheets_with_models(book)]
     if variables and home is not None and (objective or (request.subject_to and not with_models)):
         note = "The options replace the Solver model saved in the sheet, and its constraints."
-        found = [
-            Model(
-                home, "options", None, request.goal, variables, notices=(note,) * len(with_models)
-            )
-        ]
+        notices = (note,) if with_models else ()
+        found = [Model(home, "options", None, request.goal, variables, notices=notices)]
         if not objective:
             _check_variables(calculator, variables)
             fits = candidates(calculator, sheets, None, variables.slots)
@@ -196,7 +193,9 @@ def choose(calculator: Calculator, request: Request) -> Model:
 
 def _check_variables(calculator: Calculator, variables: Side) -> None:
     store, slots = calculator.store, variables.slots
-    for slot in slots[calculator.formulas.owners[slots] >= 0][:1].tolist():
+    calculated = slots[calculator.formulas.owners[slots] >= 0]
+    if calculated.size:
+        slot = int(calculated[0])
         raise SheetsolveError(
             f"{store.address(slot)} holds a formula ({calculator.formulas.formula(slot)}), which "
             "solving would overwrite. Vary only cells that hold numbers.",

@@ -102,8 +102,9 @@ class Compiled:
         )
         self.first = first = Trace(*cone.trace(start, first=True))
         self.opening = outputs = as_numbers(first.values, calculator.book.texts)
-        for slot in cone.outputs[np.isnan(outputs)][:1].tolist():
-            raise self._no_value(slot)
+        valueless = cone.outputs[np.isnan(outputs)]
+        if valueless.size:
+            raise self._no_value(int(valueless[0]))
         self.forms = forms = first.structure.forms[first.nodes]
         self.idle_objective = bool(model.objective and forms[0] == Form.CONSTANT)
         # People save a constant objective to have Solver only meet the constraints.
@@ -181,7 +182,8 @@ class Compiled:
         return SheetsolveError(message, self.name(origin))
 
     def _roots(self, trace: Trace) -> Ints:
-        places = np.concatenate([[0] * bool(self.layout.sign), self.layout.left, self.layout.right])
+        objective = [0] if self.layout.sign else []
+        places = np.concatenate([objective, self.layout.left, self.layout.right])
         return trace.nodes[places.astype(np.int64)]
 
     def culprit(self, above: Form) -> tuple[str, str] | None:

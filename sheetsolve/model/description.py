@@ -80,7 +80,9 @@ class Description:
         words = _FORMS[compiled.form]
         if compiled.squares:
             words = "linear least squares" if compiled.is_linear_fit else "nonlinear least squares"
-        return words + " with integers" * bool(compiled.domain.integer.any())
+        if compiled.domain.integer.any():
+            words += " with integers"
+        return words
 
     def _names(self, slots: Ints) -> list[str]:
         names = self.store.addresses(slots)
@@ -146,8 +148,10 @@ class Description:
             f"{'' if abs(slope) == 1 else f'{abs(slope):.10g} '}{symbol}"
             for slope, symbol in terms
         )
-        text += f" + … ({len(used):,} terms)" * (len(used) > _MOST_TERMS)
-        text += f" {'-' if constant < 0 else '+'} {abs(constant):.10g}" * bool(constant or not text)
+        if len(used) > _MOST_TERMS:
+            text += f" + … ({len(used):,} terms)"
+        if constant or not text:
+            text += f" {'-' if constant < 0 else '+'} {abs(constant):.10g}"
         return text[3:] if text[1] == "+" else "-" + text[3:]
 
     def algebra(self) -> Iterator[str]:
@@ -166,7 +170,7 @@ class Description:
         values = layout.row_values(functions.outputs(x))
         for i, row in enumerate(shown):
             cell, label, relation, _ = self._row_words[row]
-            limit = compiled.opening[layout.right[i]] * (not layout.moving[i])
+            limit = 0.0 if layout.moving[i] else compiled.opening[layout.right[i]]
             if compiled.row_forms[row] <= Form.LINEAR:
                 slopes = trace.slopes.gradient(
                     trace.nodes[[layout.left[i], layout.right[i]]], np.array([1.0, -1.0])
@@ -177,7 +181,8 @@ class Description:
                     self._word(compiled.rows.right[[row]]) if layout.moving[i] else f"{limit:.10g}"
                 )
                 text = f"{self._word(compiled.rows.left[[row]])} {relation} {right}"
-            yield f"{text}    ({f'{label}, ' * bool(label)}{self.local(cell)})"
+            place = f"{label}, {self.local(cell)}" if label else self.local(cell)
+            yield f"{text}    ({place})"
         if len(layout.general) > len(shown):
             yield f"… and {len(layout.general) - len(shown):,} more constraints"
         yield from self._domains()
@@ -192,19 +197,19 @@ class Description:
         ):
             alike.setdefault((lower, upper, kinds.get(cell, "")), []).append(symbol)
         for (lower, upper, kind), symbols in list(alike.items())[:_MOST_LINES]:
-            text = ", ".join(symbols[:_MOST_TERMS]) + f", … ({len(symbols):,})" * (
-                len(symbols) > _MOST_TERMS
-            )
+            text = ", ".join(symbols[:_MOST_TERMS])
+            if len(symbols) > _MOST_TERMS:
+                text += f", … ({len(symbols):,})"
             if kind in ("", "integer"):
-                if np.isfinite(upper):
-                    text = (
-                        f"{lower:.10g} <= " * bool(np.isfinite(lower)) + f"{text} <= {upper:.10g}"
-                    )
+                if np.isfinite(lower) and np.isfinite(upper):
+                    text = f"{lower:.10g} <= {text} <= {upper:.10g}"
+                elif np.isfinite(upper):
+                    text += f" <= {upper:.10g}"
                 elif np.isfinite(lower):
                     text += f" >= {lower:.10g}"
                 else:
                     text += " of any sign"
-            yield text + f", {kind}" * bool(kind)
+            yield f"{text}, {kind}" if kind else text
         if len(alike) > _MOST_LINES:
             yield f"… and {len(alike) - _MOST_LINES:,} more bounds"
 
@@ -249,6 +254,8 @@ class Description:
                     text += match[0]
             place = self.local(str(side_of(self.compiled.calculator, block.slots)))
             name = self._word(block.slots)
-            yield f"where {name} = {text}" + f"    ({place[:40]})" * (name != place)
+            if name != place:
+                text += f"    ({place[:40]})"
+            yield f"where {name} = {text}"
         if len(blocks) > _MOST_LINES:
             yield f"… and {len(blocks) - _MOST_LINES:,} more formulas"

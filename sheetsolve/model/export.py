@@ -14,8 +14,9 @@ from sheetsolve.solvers.scaling import Units
 def _names(cells: list[str], prefix: str, count: int) -> list[str]:
     """As x_B2, with a number added where that would repeat. Helpers have only numbers."""
     plain = [re.sub(r"\W", "_", cell.rpartition("!")[2], flags=re.ASCII) for cell in cells]
-    distinct = len(set(plain)) == len(plain)
-    names = [f"{prefix}_{name}" + f"_{i}" * (not distinct) for i, name in enumerate(plain, 1)]
+    names = [f"{prefix}_{name}" for name in plain]
+    if len(set(names)) < len(names):
+        names = [f"{name}_{i}" for i, name in enumerate(names, 1)]
     return names + [f"{prefix}{i}" for i in range(1, count - len(names) + 1)]
 
 

@@ -129,7 +129,7 @@ def _own_constraints(names: _Names) -> tuple[list[Constraint], list[str]]:
     own = _Names(names.calculator, names.sheet, _OWN)
     if own.text("adj") != names.text("adj"):
         lapsed = "The constraints that sheetsolve kept for other variables are no longer used."
-        return [], [lapsed] * bool(own.text("adj"))
+        return [], [lapsed] if own.text("adj") else []
     found = [own.constraint(n) for n in own.numbers()]
     return found, [_not_in_dialog(str(constraint)) for constraint in found]
 
@@ -246,7 +246,7 @@ def to_keep(calculator: Calculator, model: Model, engine: int) -> tuple[dict[str
         if not names and not added:
             return {}, []
     if why := _objection(calculator, model, before):
-        stays = " The sheet keeps its earlier model." * bool(old.text("adj"))
+        stays = " The sheet keeps its earlier model." if old.text("adj") else ""
         return {}, [f"The model was not saved for Excel's dialog: {why}.{stays}"]
     if "solver_adj" in names:
         names |= {name: "" for name in old.all if re.fullmatch(r"solver_adj\d+", name)}

@@ -33,7 +33,7 @@ def _formats(numbers: Sequence[float]) -> list[str]:
         (d for d in range(most) if all(abs(n - round(n, d)) < 1e-9 * n + 1e-300 for n in shown)),
         most,
     )
-    fixed = "#,##0" + ("." + "0" * decimals) * bool(decimals)
+    fixed = "#,##0." + "0" * decimals if decimals else "#,##0"
     return [
         "0E+00"
         if math.isinf(n)

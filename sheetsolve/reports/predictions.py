@@ -19,6 +19,7 @@ def predictions_sheet(fit: Fit, found: Sequence[Prediction], notices: Sequence[s
         "The interval for one row is where a single new observation should fall. The narrower "
         "one is for the mean of all rows with those inputs."
     )
-    page.add(map(Note, [*[words] * bool(found[0].prediction_interval), *notices]))
+    notes = [words, *notices] if found[0].prediction_interval else notices
+    page.add(map(Note, notes))
     page.table(replace(prediction_table(found, fit.confidence, _MOST_ROWS), title=""))
     return page.finished()

@@ -27,16 +27,17 @@ def chart_data(
 
 
 def thinned(shown: int, count: int) -> str:
-    return f" ({shown:,} of {count:,} rows)" * (shown < count)
+    return f" ({shown:,} of {count:,} rows)" if shown < count else ""
 
 
 def add_checks(page: Page, checks: Sequence[Check], in_full: bool) -> None:
-    headers = ["Check", "Result", *["Test", "Statistic", "p-value"] * in_full, "Verdict"]
+    figure_headers = ["Test", "Statistic", "p-value"] if in_full else []
+    headers = ["Check", "Result", *figure_headers, "Verdict"]
     rows: list[list[Item]] = []
     for check in checks:
-        figures: list[Item] = [check.test, check.statistic, check.p_value]
+        figures: list[Item] = [check.test, check.statistic, check.p_value] if in_full else []
         advice = f" {check.remedy}" if in_full and check.remedy else ""
-        rows.append([check.title, check.mark, *figures * in_full, check.verdict + advice])
+        rows.append([check.title, check.mark, *figures, check.verdict + advice])
     top = page.row + 2
     page.table(Table("Checks", headers, rows), prose=True)
     for row, check in enumerate(checks, top):
@@ -151,7 +152,7 @@ def regression_sheet(fit: Fit) -> NewSheet:
     rows = [[fit.terms[key], value, *tests(fit, key)] for key, value in fit.coefficients.items()]
     page.table(Table("", ["", *headers, f"Lower {level}", f"Upper {level}"], rows))
     page.add(map(Note, fit.notes))
-    weighted = " (with the rows' weights)" * fit.weighted
+    weighted = " (with the rows' weights)" if fit.weighted else ""
     _add_figures(page, "Goodness of fit" + weighted, _further_figures(fit))
     quartiles = ["", "Minimum", "First quartile", "Median", "Third quartile", "Maximum"]
     page.table(Table("Residuals" + weighted, quartiles, [["Residual", *fit.residual_quartiles]]))

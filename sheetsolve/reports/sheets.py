@@ -148,11 +148,10 @@ def _answer(result: SolveResult) -> NewSheet:
     ):
         page.line(text, QUIET, 2)
     page.line("Solver Options", _BOLD)
-    page.line(
-        "Precision 0.000001, Integer Tolerance 0%" + ", Assume NonNegative" * model.non_negative,
-        QUIET,
-        2,
-    )
+    settings = "Precision 0.000001, Integer Tolerance 0%"
+    if model.non_negative:
+        settings += ", Assume NonNegative"
+    page.line(settings, QUIET, 2)
     page.row = 14
     headers = ["Cell", "Name", "Original Value", "Final Value"]
     kind = {"minimize": "Min", "maximize": "Max"}.get(model.goal or "", "Value Of")

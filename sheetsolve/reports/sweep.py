@@ -5,7 +5,7 @@ from itertools import groupby
 
 from sheetsolve.cells.address import Area
 from sheetsolve.reports.page import BLUE, GREY, NAVY, ORANGE, TITLE, Page
-from sheetsolve.results.outline import goal, local
+from sheetsolve.results.outline import by_changing, goal
 from sheetsolve.results.parts import Facts, Item, Note, Table, spelled
 from sheetsolve.results.sweep import SweepPoint, SweepResult
 from sheetsolve.xlsx.charts import Chart, Series
@@ -90,7 +90,7 @@ def _grid_series(page: Page, result: SweepResult) -> list[Series]:
 def _facts(result: SweepResult) -> Facts:
     rows: list[tuple[str, Item]] = [("Result", result.brief)]
     if model := result.model:
-        variables = local(model, model.variables) + " (non-negative)" * model.non_negative
+        variables = by_changing(model)
         rows += [("Model", model.sheet), ("Goal", goal(model)), ("By changing", variables)]
     return Facts("", rows)
 
@@ -108,7 +108,7 @@ def sweep_sheet(result: SweepResult) -> NewSheet:
     page.row += (_CHART_ROWS + 1) * charted
     series = _grid_series(page, result) if two_way else []
     table = result.table(result.points, MOST_WATCHED)
-    page.table(replace(table, title="Every point" * two_way))
+    page.table(replace(table, title="Every point" if two_way else ""))
     if charted and not two_way:
         rows = range(page.row - 1 - len(result.points), page.row - 1)
         x, y = (2 + table.headers.index(result.heading(cell)) for cell in (inputs[0], main))

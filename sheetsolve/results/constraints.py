@@ -76,7 +76,7 @@ def diagnosis_parts(
     model: ModelOutline, labels: Mapping[str, str], found: Diagnosis, most: int
 ) -> Iterator[Part]:
     if found.conflict:
-        whole = " with whole numbers" * found.needs_integers
+        whole = " with whole numbers" if found.needs_integers else ""
         yield constraint_table(f"These cannot all hold{whole}", found.conflict, most, values=False)
         if found.minimal and len(found.conflict) > 1:
             yield Note("Without any one of them, the rest of these could hold.")

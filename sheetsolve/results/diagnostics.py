@@ -54,7 +54,8 @@ class Diagnostics(Record):
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:6]) + ", …" * (len(names) > 6)
+    text = ", ".join(names[:6])
+    return f"{text}, …" if len(names) > 6 else text
 
 
 def check_table(checks: Sequence[Check]) -> Table:

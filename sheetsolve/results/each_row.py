@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sheetsolve.results.base import MOST_ROWS, SOLVED, Record, Result, Status, tally
-from sheetsolve.results.outline import ModelOutline, goal, local
+from sheetsolve.results.outline import ModelOutline, by_changing, goal, local
 from sheetsolve.results.parts import Facts, Headline, Item, Part, Table, written
 from sheetsolve.results.recalc import Uncomputed
 
@@ -65,7 +65,7 @@ class EachRowResult(Result):
         facts: list[tuple[str, Item]] = [
             ("Rows", f"{self.rows[0].row} to {self.rows[-1].row} of {model.sheet}"),
             ("Goal", goal(model)),
-            ("By changing", local(model, model.variables) + " (non-negative)" * model.non_negative),
+            ("By changing", by_changing(model)),
         ]
         for first, last in zip(model.constraints, self.last.constraints):
             rule = first if first == last else f"{first}, down to {last}"

@@ -127,7 +127,7 @@ def coefficient_table(estimates: Estimates, names: Sequence[str], most: int) -> 
 
 
 def fit_facts(fit: Fit) -> Facts:
-    weighted = "Weighted " * fit.weighted
+    weighted = "Weighted " if fit.weighted else ""
     figures: list[tuple[str, Item]] = [
         ("Equation", fit.equation),
         ("Observations", fit.n),

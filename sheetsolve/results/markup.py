@@ -26,7 +26,7 @@ def _table(table: Table) -> str:
     numeric = [any(isinstance(item, int | float) for item in column) for column in zip(*rows)]
     body = "".join(_row(row, "td", numeric) for row in rows)
     left_out = table.left_out + len(table.rows) - len(rows)
-    more = f"<p>… and {left_out:,} more</p>" * bool(left_out)
+    more = f"<p>… and {left_out:,} more</p>" if left_out else ""
     head = _row(table.headers, "th", numeric)
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>{more}"
 
@@ -36,7 +36,7 @@ def _part(part: Part) -> str:
         return f"<p><b>{_text(part.status.replace('_', ' '))}</b> {_text(part.text)}</p>"
     if isinstance(part, Note):
         return f"<p><i>{_text(part.text)}</i></p>"
-    title = f"<p><b>{_text(part.title)}</b></p>" * bool(part.title)
+    title = f"<p><b>{_text(part.title)}</b></p>" if part.title else ""
     if isinstance(part, Lines):
         return f"{title}<p>{'<br>'.join(map(_text, part.lines))}</p>"
     if isinstance(part, Facts):

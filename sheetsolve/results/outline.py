@@ -41,11 +41,15 @@ def goal(model: ModelOutline) -> str:
     return f"{_GOALS[model.goal]} {local(model, model.objective)}{label}{target}"
 
 
+def by_changing(model: ModelOutline, separator: str = ",") -> str:
+    variables = local(model, model.variables).replace(",", separator)
+    return f"{variables} (non-negative)" if model.non_negative else variables
+
+
 def model_facts(model: ModelOutline) -> list[tuple[str, Item]]:
-    variables = local(model, model.variables).replace(",", ", ")
     return [
         ("Model", f"{model.sheet}, {_SOURCES[model.source]}"),
         ("Goal", goal(model)),
-        ("By changing", variables + " (non-negative)" * model.non_negative),
+        ("By changing", by_changing(model, separator=", ")),
         ("Structure", model.structure),
     ]

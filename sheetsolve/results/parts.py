@@ -69,9 +69,9 @@ def spelled(item: Item) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def written(output: object, additions: Sequence[str] = ()) -> Lines:
-    extras = f" ({'; '.join(additions)})" * bool(additions)
+    extras = f" ({'; '.join(additions)})" if additions else ""
     return Lines("", [f"Wrote {output}{extras}" if output else "Nothing was written."])

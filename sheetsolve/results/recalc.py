@@ -31,8 +31,12 @@ class RecalcResult(Result):
     @property
     def brief(self) -> str:
         text = f"{counted(self.formulas, 'formula')}, {self.changed:,} with a new value"
-        text += f", {self.errors:,} with an error value" * bool(self.errors)
-        return text + "".join(f"; {first.cell} {first.reason}" for first in self.uncomputed[:1])
+        if self.errors:
+            text += f", {self.errors:,} with an error value"
+        if self.uncomputed:
+            first = self.uncomputed[0]
+            text += f"; {first.cell} {first.reason}"
+        return text
 
     def parts(self) -> Iterator[Part]:
         yield Headline(self.status, self.brief)

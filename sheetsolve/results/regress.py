@@ -71,4 +71,4 @@ class RegressResult(Result):
         yield from fit_findings(self.fit, MOST_ROWS)
         if self.predictions:
             yield prediction_table(self.predictions, self.fit.confidence, MOST_ROWS)
-        yield written(self.output, [", ".join(["Model", *self.reports])] * bool(self.output))
+        yield written(self.output, [", ".join(["Model", *self.reports])])

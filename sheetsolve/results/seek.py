@@ -48,7 +48,9 @@ class SeekResult(Result):
             return f"{first.cell} = {first.value!r}".removesuffix(".0")
         missed = sum(point.status is not Status.DONE for point in self.points)
         text = f"{count - missed:,} of {counted(count, 'row')} reached the target."
-        return text + " The others keep their values." * bool(missed)
+        if missed:
+            text += " The others keep their values."
+        return text
 
     def _table(self, title: str, points: list[Root]) -> Table:
         rows: list[list[Item]] = [
@@ -58,7 +60,7 @@ class SeekResult(Result):
                 p.goal_cell,
                 p.goal_value,
                 p.target,
-                p.message * (len(self.points) > 1),
+                p.message if len(self.points) > 1 else "",
             ]
             for p in points[:MOST_ROWS]
         ]
@@ -69,7 +71,7 @@ class SeekResult(Result):
         yield Headline(self.status, self.brief)
         for title, status in (("Reached", Status.DONE), ("Not reached", Status.NO_SOLUTION)):
             if points := [point for point in self.points if point.status is status]:
-                yield self._table(title * (len(self.points) > 1), points)
+                yield self._table(title if len(self.points) > 1 else "", points)
         yield written(self.output)
 
     def to_records(self) -> list[dict[str, Any]]:

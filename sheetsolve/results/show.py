@@ -22,10 +22,11 @@ class ShownModel(Record):
     def parts(self) -> Iterator[Part]:
         model = self.model
         facts = model_facts(model)
-        facts += [
-            ("Subject to" * (not i), local(model, c)) for i, c in enumerate(model.constraints)
-        ]
-        yield Facts("", facts + [("Objective now", self.objective)] * (self.objective is not None))
+        for i, constraint in enumerate(model.constraints):
+            facts.append(("Subject to" if i == 0 else "", local(model, constraint)))
+        if self.objective is not None:
+            facts.append(("Objective now", self.objective))
+        yield Facts("", facts)
         if self.problem:
             yield Lines("It cannot be solved as it stands", [self.problem])
             return

@@ -92,8 +92,12 @@ class Finding(Record):
 
     @property
     def place(self) -> str:
-        text = (self.cell or "") + f" ({self.label})" * bool(self.label)
-        return text + f", {self.count:,} cells in {self.extent}" * (self.count > 1)
+        text = self.cell or ""
+        if self.label:
+            text += f" ({self.label})"
+        if self.count > 1:
+            text += f", {self.count:,} cells in {self.extent}"
+        return text
 
     def table(self, most: int) -> Table:
         keys = list(self.details[0])
@@ -143,12 +147,16 @@ class VerifyResult(Result):
     @property
     def summary(self) -> str:
         text = f"{tally(self.findings) or 'No findings'} in {counted(self.formulas, 'formula')}"
-        return text + f"; {len(self.unchecked):,} not checked" * bool(self.unchecked)
+        if self.unchecked:
+            text += f"; {len(self.unchecked):,} not checked"
+        return text
 
     @property
     def brief(self) -> str:
-        gravest = (f"{first.rule} {first.cell or ''}".strip() for first in self.findings[:1])
-        return "; ".join([self.summary, *gravest])
+        if not self.findings:
+            return self.summary
+        gravest = self.findings[0]
+        return f"{self.summary}; {gravest.rule} {gravest.cell or ''}".rstrip()
 
     def record(self) -> dict[str, Any]:
         counts = Counter(finding.severity for finding in self.findings)

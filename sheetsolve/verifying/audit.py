@@ -32,7 +32,7 @@ def item(value: Scalar) -> Item:
 def shown(value: Scalar) -> str:
     """A cell's value, for a sentence."""
     if isinstance(value, str):
-        return f'"{value[:40]}{"…" * (len(value) > 40)}"'
+        return f'"{clipped(value, 40)}"'
     return number(value) if isinstance(value, float) else str(item(value) or "empty")
 
 
@@ -47,8 +47,8 @@ def apart(first: Scalar, second: Scalar) -> tuple[str, str]:
     return a, b
 
 
-def clipped(formula: str) -> str:
-    return formula[:_LONGEST_FORMULA] + "…" * (len(formula) > _LONGEST_FORMULA)
+def clipped(text: str, longest: int = _LONGEST_FORMULA) -> str:
+    return text[:longest] + "…" if len(text) > longest else text
 
 
 def differ(first: Values, second: Values, tolerance: float = 1e-9) -> Bools:
@@ -150,7 +150,8 @@ class Audit:
         slots = np.atleast_1d(slots)
         slots = slots[~self.store.is_aside(slots)]
         placed = bool(slots.size)
-        self._blamed.update((rule, slot) for slot in slots[:1].tolist())
+        if placed:
+            self._blamed.add((rule, int(slots[0])))
         self.findings.append(
             Finding(
                 rule,

@@ -111,7 +111,7 @@ def _compare(audit: Audit, text: str, left: Side, symbol: str, right: Side) -> b
     cells = _named(audit, subject) if subject.size else NO_CELLS
     value, limit = apart(*pairs[failed[0]][:: -1 if turned else 1])
     typed = audit.store.is_aside(subject[0])
-    name = str((left, right)[turned]) if typed else audit.beside(subject[0], subject[0])
+    name = str(right if turned else left) if typed else audit.beside(subject[0], subject[0])
     message = f"{text} is false: {name} is {value}"
     message += "." if audit.store.is_aside(slots[1 - turned][0]) else f", against {limit}."
     details = []

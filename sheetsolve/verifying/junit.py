@@ -25,7 +25,8 @@ def _account(finding: Finding) -> str:
     if finding.details:
         table = finding.table(25)
         lines += [" | ".join(map(spelled, row)) for row in (table.headers, *table.rows)]
-        lines += [f"… and {table.left_out:,} more"] * bool(table.left_out)
+        if table.left_out:
+            lines.append(f"… and {table.left_out:,} more")
     return "\n".join(map(_text, lines))
 
 

@@ -80,13 +80,16 @@ def _text_numbers(audit: Audit, totals: list[_Total]) -> None:
             if not readers.size:
                 continue
             texts[slots] = False
+            message = (
+                f"{shown(store.value(slots[0]))} is text, so {total.function} in "
+                f"{audit.beside(readers[0], slots[0])} ({audit.formula(readers[0])}) leaves it out."
+            )
+            if len(slots) > 1:
+                message += f" Such cells add up to {number(sum(filter(None, amounts)))}."
             audit.report(
                 "number-as-text",
                 slots,
-                f"{shown(store.value(slots[0]))} is text, so {total.function} in "
-                f"{audit.beside(readers[0], slots[0])} ({audit.formula(readers[0])}) leaves it out."
-                + f" Such cells add up to {number(sum(filter(None, amounts)))}."
-                * (len(slots) > 1),
+                message,
                 "Convert it to a number, by retyping it or with Data > Text to Columns.",
             )
 

@@ -160,7 +160,8 @@ def _report_breaches(
     value, limit = apart(rows[0]["value"], rows[0]["limit"])
     message = f"The saved values break {rows[0]['constraint']}: it is {value}"
     message += f" against {limit}." if rows[0]["limit"] is not None else "."
-    message += f" They break {counted(len(rows), 'constraint')} in all." * (len(rows) > 1)
+    if len(rows) > 1:
+        message += f" They break {counted(len(rows), 'constraint')} in all."
     details = list(rows) if len(rows) > 1 else []
     if found and found.solved and found.result.objective is not None:
         was, best = apart(found.result.start_objective, found.result.objective)
@@ -183,12 +184,17 @@ def _is_hopeless(audit: Audit, found: Attempt, breaches: list[Breach]) -> bool:
         audit.applies("unbounded-model")
     if status is Status.INFEASIBLE and breaches and audit.wants("infeasible-model"):
         conflict = diagnosis.conflict if diagnosis else ()
+        message = (
+            "No values meet all the constraints, so what the sheet shows is no solution. "
+            f"The saved values break {counted(len(breaches), 'constraint')}, first "
+            f"{breaches[0][1]['constraint']}."
+        )
+        if conflict:
+            message += " These cannot all hold:"
         audit.report(
             "infeasible-model",
             anchor(model),
-            "No values meet all the constraints, so what the sheet shows is no solution. "
-            f"The saved values break {counted(len(breaches), 'constraint')}, first "
-            f"{breaches[0][1]['constraint']}." + " These cannot all hold:" * bool(conflict),
+            message,
             "Ease a constraint. sheetsolve solve shows the least change that would do.",
             details=[
                 {"constraint": c.formula, "name": c.label, "limit": c.limit} for c in conflict

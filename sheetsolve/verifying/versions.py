@@ -102,7 +102,9 @@ def _report_formulas(
     for group in groups:
         first = here[group[0]]
         was, now = content(other, there[group[0]]), content(audit.calculator, first)
-        cells = audit.address(first) + f" and {len(group) - 1:,} more" * (len(group) > 1)
+        cells = audit.address(first)
+        if len(group) > 1:
+            cells += f" and {len(group) - 1:,} more"
         details.append(_row(cells, audit.label(first), was, now))
     message = f"{counted(len(here), 'formula')} changed from {name}."
     audit.report("changed-formula", here, message, _STEP, details=details)

@@ -44,7 +44,9 @@ def _relationships(targets: dict[str, str]) -> str:
 
 
 def _content_types(parts: dict[str, str]) -> str:
-    types = {part: "spreadsheetml." * (kind != "theme") + kind for part, kind in parts.items()}
+    types = {
+        part: kind if kind == "theme" else f"spreadsheetml.{kind}" for part, kind in parts.items()
+    }
     overrides = "".join(
         f'<Override PartName="/xl/{part}" ContentType="{_TYPE.format(kind)}"/>'
         for part, kind in types.items()

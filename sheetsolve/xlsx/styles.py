@@ -82,9 +82,10 @@ class Styles:
     def number(self, style: Style) -> int:
         """What a cell's s attribute must be."""
         if (found := self._known.get(style)) is None:
+            bold = "<b/>" if style.bold else ""
             font = self._position(
                 "fonts",
-                f'<font>{"<b/>" * style.bold}<sz val="{style.size}"/>'
+                f'<font>{bold}<sz val="{style.size}"/>'
                 f'<color rgb="FF{style.colour}"/><name val="Calibri"/><family val="2"/></font>',
             )
             fill = style.fill and self._position(

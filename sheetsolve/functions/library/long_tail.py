@@ -121,7 +121,9 @@ def _decimal(call: Borrowed, numeral: str, radix: int) -> Any:
 def _roman(call: Borrowed, number: int, style: float | str | None) -> Any:
     if isinstance(style, str):
         raise call.doubt("a text for its form")
-    form = 4 * (not style) if isinstance(style, bool) else style or 0.0
+    form = style or 0.0
+    if isinstance(style, bool):
+        form = 0 if style else 4
     require(0 <= number < 4000 and 0 <= form < 5, ErrorValue.VALUE)
     return call(number, int(form))
 

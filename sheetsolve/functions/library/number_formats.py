@@ -187,7 +187,7 @@ def _fraction(before: list[str], after: list[str], number: Decimal, grouped: boo
     part = _fill_whole(above, str(numerator)) + "/"
     part += str(denominator).ljust(length if "?" in below else 0)
     if _count(whole) and not numerator:
-        part = " " * len(part) * ("?" in above or "?" in below)
+        part = " " * len(part) if "?" in above or "?" in below else ""
     return _fill_whole(whole, units, grouped) + part + _shown(rest)
 
 
@@ -259,7 +259,7 @@ def _number(section: _Section, number: float) -> str:
         text, signed = _plain(tokens, size, grouped)
     else:
         text = _shown(tokens)
-    return "-" * (number < 0 and signed and bool(text)) + text
+    return "-" + text if number < 0 and signed and text else text
 
 
 def _chosen(sections: list[_Section], number: float) -> tuple[_Section, float]:
@@ -298,13 +298,13 @@ def _fixed(number: float, decimals: int, grouped: bool) -> tuple[str, bool]:
     """The digits, and whether they stand for a negative number."""
     require(decimals <= 127, _VALUE)
     size = _rounded(_decimal(number), max(decimals, -400))
-    return f"{size:{',' * grouped}f}", number < 0 and size > 0
+    return format(size, ",f" if grouped else "f"), number < 0 and size > 0
 
 
 @each("FIXED", "number integer~2 logical=FALSE")
 def fixed(number: float, decimals: int, no_commas: bool) -> str:
     digits, negative = _fixed(number, decimals, not no_commas)
-    return "-" * negative + digits
+    return "-" + digits if negative else digits
 
 
 @each("DOLLAR", "number integer~2")

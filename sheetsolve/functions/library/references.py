@@ -289,5 +289,7 @@ def address(row: int, column: int, fixing: int, a1: bool, name: str | None) -> s
         return ErrorValue.VALUE
     prefix = "" if name is None else (name and quoted(name)) + "!"
     if a1:
-        return f"{prefix}{'$' * fixed_column}{column_letters(column)}{'$' * fixed_row}{row}"
+        column_mark = "$" if fixed_column else ""
+        row_mark = "$" if fixed_row else ""
+        return f"{prefix}{column_mark}{column_letters(column)}{row_mark}{row}"
     return f"{prefix}R{row if fixed_row else [row]}C{column if fixed_column else [column]}"

@@ -185,7 +185,9 @@ def value_of(value: Values) -> Values:
 @each("NUMBERVALUE", "text text? text?", Form.UNKNOWN)
 def number_value(text: str, point: str | None, group: str | None) -> float | ErrorValue:
     point = "." if point is None else point[:1]
-    group = "," * (point != ",") if group is None else group[:1]
+    if group is None:
+        group = "" if point == "," else ","
+    group = group[:1]
     require(point and point != group, _VALUE)
     packed = "".join(text.split())
     numeral = packed.rstrip("%")
@@ -193,7 +195,8 @@ def number_value(text: str, point: str | None, group: str | None) -> float | Err
     whole, has_point, decimals = numeral.partition(point)
     whole = whole.replace(group, "")
     require(not {".", ",", point, group} & set(whole + decimals), _VALUE)
-    number = text_number(whole + "." * bool(has_point) + decimals) if packed else 0.0
+    plain = f"{whole}.{decimals}" if has_point else whole
+    number = text_number(plain) if packed else 0.0
     if number is None:
         number = spelled_number(text)
     return _VALUE if number is None else number / 100.0 ** min(percents, 150)

@@ -64,14 +64,18 @@ def _declare_side(name: str, before: bool) -> None:
     ) -> Scalar:
         delimiters = _texts(given)
         require(instance and (abs(instance) <= len(text) or not text), _VALUE)
-        ends = [(0, 0), (len(text), len(text))]
+        beginning, end = (0, 0), (len(text), len(text))
         if "" in delimiters:
-            spans = [ends[instance < 0]] * min(abs(instance), len(text) + 1)
+            spans = [end if instance < 0 else beginning] * min(abs(instance), len(text) + 1)
         elif instance > 0:
-            spans = _spans(text, delimiters, any_case) + ends[1:] * to_end
+            spans = _spans(text, delimiters, any_case)
+            if to_end:
+                spans.append(end)
         else:
             backwards = _spans(text[::-1], [item[::-1] for item in delimiters], any_case)
-            spans = [(len(text) - b, len(text) - a) for a, b in backwards] + ends[:1] * to_end
+            spans = [(len(text) - b, len(text) - a) for a, b in backwards]
+            if to_end:
+                spans.append(beginning)
         if abs(instance) > len(spans):
             return ErrorValue.NA if missing is None else missing
         start, stop = spans[abs(instance) - 1]
