@@ -11,7 +11,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from sheetsolve.arrays import Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.values import (
     BLANK,
     NA,
@@ -120,7 +120,9 @@ class Document:
                 raise SheetsolveError(
                     f"{cells} has {len(slots)} cells, but {len(items)} values were given."
                 )
-            for slot in slots[calculator.formulas.owners[slots] >= 0][:1].tolist():
+            calculated = slots[calculator.formulas.owners[slots] >= 0]
+            if calculated.size:
+                slot = int(calculated[0])
                 cell = str(store.address(slot))
                 raise SheetsolveError(
                     f"{cell} holds a formula ({calculator.formulas.formula(slot)}), which would be "
@@ -146,10 +148,13 @@ class Document:
         alike: dict[tuple[str, bool], list[int]] = {}
         for slot in store.reading_order(np.array(list(reasons), np.int64)).tolist():
             alike.setdefault((reasons[slot], store.tags[slot] == UNCOMPUTABLE), []).append(slot)
-        lost, notices = [], [_CONVERTED] * bool(self.converted)
+        lost = []
+        notices = [_CONVERTED] if self.converted else []
         for (reason, removed), slots in alike.items():
             cells = store.addresses(np.array(slots))
-            which = cells[0] + f" (and {len(cells) - 1:,} more)" * (len(cells) > 1)
+            which = cells[0]
+            if len(cells) > 1:
+                which += f" (and {len(cells) - 1:,} more)"
             lost += [Uncomputed(cell, reason) for cell in cells if removed]
             notices.append(
                 f"{which} {reason}. "
@@ -188,17 +193,18 @@ class Document:
             stale = np.setdiff1d(stale, calculator.affected(stale[:0], VOLATILE))
         if not stale.size:
             return []
-        first = store.address(store.reading_order(stale)[0])
-        which = f"{first}" + f" and {len(stale) - 1:,} more cells" * (len(stale) > 1)
+        which = str(store.address(store.reading_order(stale)[0]))
+        if len(stale) > 1:
+            which += f" and {len(stale) - 1:,} more cells"
         return [
             f"The file's saved value of {which} did not follow from the formulas, and was "
             "recalculated."
         ]
 
-    def differing(self, slots: Ints, tolerance: Any = _SAME) -> Ints:
+    def differing(self, slots: Ints, tolerance: float | Floats = _SAME) -> Bools:
         gaps, tags = self.calculator.gaps, self.calculator.store.tags[slots]
         # A file holds #SPILL! and #CALC! as #VALUE!, with their true names elsewhere.
-        alike = (tags > NA) & (tags < UNCOMPUTABLE) & (gaps.cached(slots).kinds == VALUE)
+        alike: Bools = (tags > NA) & (tags < UNCOMPUTABLE) & (gaps.cached(slots).kinds == VALUE)
         return gaps.changed(slots, tolerance) & ~alike
 
     def patch(self) -> Patch:
@@ -209,7 +215,7 @@ class Document:
         )
         calculator.calculate()
         slots = np.arange(1, len(store))
-        changed = self.differing(slots, _SAME * (formulas.owners[slots] >= 0))
+        changed = self.differing(slots, np.where(formulas.owners[slots] >= 0, _SAME, 0.0))
         changed[np.array(list(self._entered), np.int64) - 1] = True
         slots = slots[changed & ~store.is_aside(slots)]
         sheets, rows, columns = store.places(slots)

@@ -10,11 +10,11 @@ from enum import IntEnum
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.values import Values
 
 # Takes the result, then every argument. None means no slope.
-Partial = Callable[..., Floats] | None
+Partial = Callable[..., Floats | Bools | float] | None
 
 
 class Form(IntEnum):

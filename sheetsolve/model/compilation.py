@@ -102,8 +102,9 @@ class Compiled:
         )
         self.first = first = Trace(*cone.trace(start, first=True))
         self.opening = outputs = as_numbers(first.values, calculator.book.texts)
-        for slot in cone.outputs[np.isnan(outputs)][:1].tolist():
-            raise self._no_value(slot)
+        valueless = cone.outputs[np.isnan(outputs)]
+        if valueless.size:
+            raise self._no_value(int(valueless[0]))
         self.forms = forms = first.structure.forms[first.nodes]
         self.idle_objective = bool(model.objective and forms[0] == Form.CONSTANT)
         # People save a constant objective to have Solver only meet the constraints.
@@ -116,9 +117,8 @@ class Compiled:
                 f"({shorten(str(model.variables), 80, placeholder=' …')}). Check both.",
                 cell,
             )
-        (left, right), (left_forms, right_forms) = (
-            lane[1:].reshape(2, -1) for lane in (outputs, forms)
-        )
+        left, right = outputs[1:].reshape(2, -1)
+        left_forms, right_forms = forms[1:].reshape(2, -1)
         self.domain = Domain.of(model, rows, right, right_forms == Form.CONSTANT)
         self.row_forms = np.maximum(left_forms, right_forms)
         idle = (self.row_forms == Form.CONSTANT) & (rows.excess(left, right) <= TOLERANCE)
@@ -182,7 +182,8 @@ class Compiled:
         return SheetsolveError(message, self.name(origin))
 
     def _roots(self, trace: Trace) -> Ints:
-        places = np.concatenate([[0] * bool(self.layout.sign), self.layout.left, self.layout.right])
+        objective = [0] if self.layout.sign else []
+        places = np.concatenate([objective, self.layout.left, self.layout.right])
         return trace.nodes[places.astype(np.int64)]
 
     def culprit(self, above: Form) -> tuple[str, str] | None:
@@ -278,7 +279,9 @@ class Compiled:
                 if self.first.structure.form(self.squares.residuals) <= Form.SMOOTH
                 else shape
             )
-        linear = whole.with_cost(0.0) if whole else self._programme(whole=False)
+        linear = (
+            whole.with_cost(np.zeros(len(whole.cost))) if whole else self._programme(whole=False)
+        )
         return Problem(
             functions,
             self.start,

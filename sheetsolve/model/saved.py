@@ -12,7 +12,7 @@ from sheetsolve.cells.book import Book
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.model import dialog
-from sheetsolve.model.dialog import Line
+from sheetsolve.model.dialog import DialogLine
 from sheetsolve.model.locate import one_cell, side
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 
@@ -90,8 +90,11 @@ class _Names:
         except SheetsolveError as error:
             raise self.broken(what, error.message) from None
 
-    def lines(self) -> list[Line]:
-        return [Line(*(self.text(f"{part}{n}") for part in Line._fields)) for n in self.numbers()]
+    def lines(self) -> list[DialogLine]:
+        return [
+            DialogLine(*(self.text(f"{part}{n}") for part in DialogLine._fields))
+            for n in self.numbers()
+        ]
 
     def numbers(self) -> range:
         """Names above `num` are left over from constraints that were deleted."""
@@ -127,7 +130,7 @@ def _own_constraints(names: _Names) -> tuple[list[Constraint], list[str]]:
     own = _Names(names.calculator, names.sheet, _OWN)
     if own.text("adj") != names.text("adj"):
         lapsed = "The constraints that sheetsolve kept for other variables are no longer used."
-        return [], [lapsed] * bool(own.text("adj"))
+        return [], [lapsed] if own.text("adj") else []
     found = [own.constraint(n) for n in own.numbers()]
     return found, [_not_in_dialog(str(constraint)) for constraint in found]
 
@@ -186,7 +189,7 @@ def _choices(model: Model) -> dict[str, str]:
     }
 
 
-def _listed(prefix: str, lines: list[Line], kept: int) -> dict[str, str]:
+def _listed(prefix: str, lines: list[DialogLine], kept: int) -> dict[str, str]:
     """Names for the lines after the first so many."""
     names = {f"{prefix}num": str(len(lines))}
     for n, line in enumerate(lines[kept:], kept + 1):
@@ -217,7 +220,7 @@ def _constraint_names(
     return names | {name: "" for name in old.all if name.startswith(_OWN)}, notices
 
 
-def _fits(line: Line) -> bool:
+def _fits(line: DialogLine) -> bool:
     return max(map(len, line)) <= _LONGEST_NAME
 
 
@@ -244,7 +247,7 @@ def to_keep(calculator: Calculator, model: Model, engine: int) -> tuple[dict[str
         if not names and not added:
             return {}, []
     if why := _objection(calculator, model, before):
-        stays = " The sheet keeps its earlier model." * bool(old.text("adj"))
+        stays = " The sheet keeps its earlier model." if old.text("adj") else ""
         return {}, [f"The model was not saved for Excel's dialog: {why}.{stays}"]
     if "solver_adj" in names:
         names |= {name: "" for name in old.all if re.fullmatch(r"solver_adj\d+", name)}

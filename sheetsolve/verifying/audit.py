@@ -32,7 +32,7 @@ def item(value: Scalar) -> Item:
 def shown(value: Scalar) -> str:
     """A cell's value, for a sentence."""
     if isinstance(value, str):
-        return f'"{value[:40]}{"…" * (len(value) > 40)}"'
+        return f'"{clipped(value, 40)}"'
     return number(value) if isinstance(value, float) else str(item(value) or "empty")
 
 
@@ -47,15 +47,16 @@ def apart(first: Scalar, second: Scalar) -> tuple[str, str]:
     return a, b
 
 
-def clipped(formula: str) -> str:
-    return formula[:_LONGEST_FORMULA] + "…" * (len(formula) > _LONGEST_FORMULA)
+def clipped(text: str, longest: int = _LONGEST_FORMULA) -> str:
+    return text[:longest] + "…" if len(text) > longest else text
 
 
 def differ(first: Values, second: Values, tolerance: float = 1e-9) -> Bools:
     """Where two sets of values differ by more than rounding."""
     close = np.isclose(first.numbers, second.numbers, rtol=tolerance, atol=1e-9)
     same = np.where(first.kinds == NUMBER, close, first.numbers == second.numbers)
-    return ~same | (first.kinds != second.kinds)
+    differing: Bools = ~same | (first.kinds != second.kinds)
+    return differing
 
 
 class Audit:
@@ -136,7 +137,7 @@ class Audit:
     def report(
         self,
         rule: str,
-        slots: Ints,
+        slots: int | Ints,
         message: str,
         next_step: str,
         severity: Severity | None = None,
@@ -149,7 +150,8 @@ class Audit:
         slots = np.atleast_1d(slots)
         slots = slots[~self.store.is_aside(slots)]
         placed = bool(slots.size)
-        self._blamed.update((rule, slot) for slot in slots[:1].tolist())
+        if placed:
+            self._blamed.add((rule, int(slots[0])))
         self.findings.append(
             Finding(
                 rule,
@@ -195,7 +197,8 @@ class Audit:
         store = self.store
         sheet, row, column = map(int, store.places(slots[0]))
         top, left = min(max(row - 2, 1), LAST_ROW - 4), min(max(column - 4, 1), LAST_COLUMN - 5)
-        around = store.index.find(key(sheet, *np.mgrid[top : top + 5, left : left + 6]))
+        rows, columns = np.arange(top, top + 5)[:, None], np.arange(left, left + 6)
+        around = store.index.find(key(sheet, rows, columns))
 
         def text(slot: int) -> str:
             if store.tags[slot] == UNCOMPUTABLE:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.arrays import Ints
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.nodes import Form
@@ -78,7 +78,7 @@ def _broken(audit: Audit, sheet: int, error: SheetsolveError) -> None:
 
 def _check_model(audit: Audit, model: Model, seconds: float) -> None:
     with compiled(audit.calculator, model) as problem:
-        breaches, fit = _breaches(audit, problem), fits.Residuals.of(problem)
+        breaches, fit = _breaches(audit, problem), fits.FittedRows.of(problem)
         idle, bend = _idle(audit, problem), problem.culprit(Form.LINEAR)
     _report_idle(audit, model, idle)
     if problem.idle_objective:
@@ -160,7 +160,8 @@ def _report_breaches(
     value, limit = apart(rows[0]["value"], rows[0]["limit"])
     message = f"The saved values break {rows[0]['constraint']}: it is {value}"
     message += f" against {limit}." if rows[0]["limit"] is not None else "."
-    message += f" They break {counted(len(rows), 'constraint')} in all." * (len(rows) > 1)
+    if len(rows) > 1:
+        message += f" They break {counted(len(rows), 'constraint')} in all."
     details = list(rows) if len(rows) > 1 else []
     if found and found.solved and found.result.objective is not None:
         was, best = apart(found.result.start_objective, found.result.objective)
@@ -183,12 +184,17 @@ def _is_hopeless(audit: Audit, found: Attempt, breaches: list[Breach]) -> bool:
         audit.applies("unbounded-model")
     if status is Status.INFEASIBLE and breaches and audit.wants("infeasible-model"):
         conflict = diagnosis.conflict if diagnosis else ()
+        message = (
+            "No values meet all the constraints, so what the sheet shows is no solution. "
+            f"The saved values break {counted(len(breaches), 'constraint')}, first "
+            f"{breaches[0][1]['constraint']}."
+        )
+        if conflict:
+            message += " These cannot all hold:"
         audit.report(
             "infeasible-model",
             anchor(model),
-            "No values meet all the constraints, so what the sheet shows is no solution. "
-            f"The saved values break {counted(len(breaches), 'constraint')}, first "
-            f"{breaches[0][1]['constraint']}." + " These cannot all hold:" * bool(conflict),
+            message,
             "Ease a constraint. sheetsolve solve shows the least change that would do.",
             details=[
                 {"constraint": c.formula, "name": c.label, "limit": c.limit} for c in conflict
@@ -281,7 +287,7 @@ def _check_integers(audit: Audit, model: Model, problem: Compiled) -> None:
     audit.report("integers-ignored", slots, message, step, WARNING if fractional.any() else NOTE)
 
 
-def _check_floor(audit: Audit, found: Attempt, floored: Ints, seconds: float) -> None:
+def _check_floor(audit: Audit, found: Attempt, floored: Bools, seconds: float) -> None:
     model = found.model
     if not floored.any() or not (found.result.fit or fits.is_fit(audit, model)):
         return
