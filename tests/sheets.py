@@ -96,14 +96,14 @@ def traced(cells, variables, outputs):
     inputs, results = (slots(calculator, place).ravel() for place in (variables, outputs))
     point = calculator.store.numbers[inputs]
     with calculator.trying(inputs, results) as cone:
-        values, tape = cone.trace(point, first=True)
+        values, graph = cone.trace(point, first=True)
         differences = [
             (cone.evaluate(point + h).numbers - cone.evaluate(point - h).numbers) / (2 * h.sum())
             for h in np.diag(1e-6 * np.maximum(abs(point), 1e-2))
         ]
     assert not values.tags.any(), f"the outputs are not numbers: {column(calculator, outputs)}"
-    exact = Slopes(tape).jacobian(values.nodes)
-    return Structure(tape).form(values.nodes), exact, np.array(differences).T
+    exact = Slopes(graph).jacobian(values.nodes)
+    return Structure(graph).form(values.nodes), exact, np.array(differences).T
 
 
 def parts_of(data):

@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+import numpy as np
+
 from sheetsolve.arrays import Bools, Floats, Ints
 
 # A label for each cell of a block. Cells with equal labels belong together.
@@ -20,6 +22,16 @@ class Split(Exception):
 
     def __init__(self, groups: Groups | None = None) -> None:
         self.groups = groups
+
+    def parts(self, count: int) -> list[Ints]:
+        """Of so many cells, the positions of those that may go together."""
+        assert count > 1, "one cell cannot be split"
+        groups = self.groups
+        if groups is None or len(groups) != count or (groups == groups[0]).all():
+            return np.array_split(np.arange(count), 2)
+        order = np.argsort(groups, kind="stable")
+        ordered = groups[order]
+        return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
 
 
 class Gap(Exception):

@@ -99,7 +99,7 @@ class Store:
         self.keys = keys[order]
         self.numbers = np.concatenate([[0.0], *(s.numbers for s in sheets)])[order]
         self.tags = np.concatenate([[BLANK], *(s.tags for s in sheets)]).astype(np.uint8)[order]
-        self.nodes: Ints | None = None  # set only while a tape is recording
+        self.nodes: Ints | None = None  # set only while a graph is recording
         self._reindex()
 
     def _reindex(self) -> None:

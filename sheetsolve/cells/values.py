@@ -114,7 +114,7 @@ class Values:
 
     In a formula the shape is (cells, rows, columns): the first axis runs over the cells of the
     block, and has length 1 where they all share the value. `tags` is None when all are numbers.
-    `nodes` places each element on the tape; it is None when nothing depends on the variables.
+    `nodes` places each element in the graph; it is None when nothing depends on the variables.
     """
 
     __slots__ = ("nodes", "numbers", "tags")

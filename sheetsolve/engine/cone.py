@@ -7,14 +7,15 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.interruptions import Pending, Split
-from sheetsolve.cells.values import PENDING, UNCOMPUTABLE, Values, flushed
+from sheetsolve.cells.values import BLANK, PENDING, UNCOMPUTABLE, Values, flushed
+from sheetsolve.engine.at_once import AtOnce
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.order import CellGraph, in_order
 from sheetsolve.engine.planner import Planner
 from sheetsolve.engine.recurrence import Unguessable
 from sheetsolve.engine.steps import Runnable, Session, Step
 from sheetsolve.formula.depth import room_to_recurse
-from sheetsolve.graph.nodes import Tape
+from sheetsolve.graph.nodes import Graph, Loop
 
 
 @contextmanager
@@ -91,14 +92,14 @@ class Cone:
 
     def recalculate(self) -> None:
         """Bring the outputs up to date with the inputs in the store."""
-        tape = self.session.tape
-        mark = tape.mark() if tape else None
+        graph = self.session.graph
+        mark = graph.mark() if graph else None
         self.session.gaps.forget(self._reset)
         with calculating():
             if self.schedule is not None and self._replay(self.schedule):
                 return
-            if tape and mark:
-                tape.rewind(mark)
+            if graph and mark:
+                graph.rewind(mark)
             self.store.tags[self._reset] = PENDING
             blocks = self.session.formulas.blocks_of(self.outputs)
             self.schedule = Planner(self.session).settle(blocks)
@@ -118,7 +119,7 @@ class Cone:
 
     def _at(self, point: Values) -> Values:
         store, resized = self.store, self.session.resized
-        store.write(self.inputs, Values(flushed(point.numbers), None, point.nodes))
+        store.write(self.inputs, Values(flushed(point.numbers), point.tags, point.nodes))
         resized.clear()
         self.recalculate()
         if resized:
@@ -127,23 +128,45 @@ class Cone:
         nodes = None if store.nodes is None else store.nodes[self.outputs]
         return Values(store.numbers[self.outputs], store.tags[self.outputs], nodes)
 
-    def trace(self, point: Floats, first: bool = False) -> tuple[Values, Tape]:
-        """The outputs with their nodes on a new tape.
+    def trace(self, point: Floats, first: bool = False) -> tuple[Values, Graph]:
+        """The outputs with their nodes in a new graph.
 
         The `first` trace shows what the variables do not reach, and that is not done again.
         """
+        return self._traced(Values(point), first, mixed=False)
+
+    def for_many(self, points: Values) -> AtOnce | None:
+        """A way to find the outputs at points like these, which have a row each, all at once.
+
+        None if the graph cannot give them, or if one point after another would be quicker.
+        """
+        if (points.kinds[0] == BLANK).any():
+            return None
+        outputs, graph = self._traced(points[0], False, mixed=bool(points.kinds.any()))
+        return AtOnce.of(self.store, graph, outputs, points.shape[0], self.effort(graph))
+
+    def effort(self, graph: Graph) -> float:
+        """Roughly the seconds that one point takes."""
+        looped = sum(entry.stop - entry.first for entry in graph.entries if isinstance(entry, Loop))
+        steps, operations = len(self.schedule or ()), sum(1 for _ in graph.operations())
+        return 5e-5 + 3e-5 * steps + 2e-5 * operations + 5e-9 * graph.size + 2e-7 * looped
+
+    def _traced(self, point: Values, first: bool, mixed: bool) -> tuple[Values, Graph]:
         session, store = self.session, self.store
-        tape = session.tape = Tape(point)
+        graph = session.graph = Graph(point.numbers, len(store))
+        if mixed:
+            graph.mix(1)
         session.keep_constants = first
-        nodes = store.nodes = np.zeros(len(store), np.int64)
+        nodes = store.nodes = graph.cells
         try:
-            values = self._at(Values(point, None, np.arange(1, len(point) + 1)))
+            values = self._at(Values(point.numbers, point.tags, np.arange(1, graph.variables + 1)))
         finally:
-            session.tape, session.keep_constants, store.nodes = None, False, None
+            session.graph, session.keep_constants, store.nodes = None, False, None
+        graph.complete &= UNCOMPUTABLE not in values.kinds
         if first and self.schedule is not None and UNCOMPUTABLE not in store.tags[self._reset]:
             self.schedule = [step for step in self.schedule if nodes[step.outputs].any()]
             live = store.tags == PENDING
             for step in self.schedule:
                 live[step.outputs] = True
             self._reset = self._reset[live[self._reset]]
-        return values, tape
+        return values, graph

@@ -1,6 +1,7 @@
 """The one evaluator: a formula's tree, for many cells at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.address import Area
-from sheetsolve.cells.interruptions import Gap, Split
+from sheetsolve.cells.interruptions import Gap, Pending, Split
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.values import EMPTY, NAME, NUM, REF, VALUE, Scalar, Values
 from sheetsolve.engine import whole_columns
@@ -26,17 +27,18 @@ from sheetsolve.formula.syntax import (
     Unreadable,
 )
 from sheetsolve.formula.tokens import FormulaError, Varying
-from sheetsolve.functions import runner
+from sheetsolve.functions import recording, runner
 from sheetsolve.functions.library.references import intersected
+from sheetsolve.functions.recording import Want
 from sheetsolve.functions.signature import SCALARS, Kind, Parameter
-from sheetsolve.functions.site import SITE, Areas, Lambda, Operand
+from sheetsolve.functions.site import SITE, Areas, Lambda, Operand, Range
 from sheetsolve.functions.table import find
-from sheetsolve.graph.nodes import Tape
+from sheetsolve.graph.nodes import Graph
 from sheetsolve.limits import DEEPEST_LAMBDA, MOST_LAMBDA_CALLS
 
 # What is known of each node: as an operand and as values, outside and inside an array formula.
 Memo = dict[tuple[Node, int], Operand]
-_OPERAND, _VALUES = 0, 2
+_OPERAND, _VALUES, _WANTED = 0, 2, 4
 _ARRAY_KINDS = (Kind.ARRAY, Kind.TABLE, Kind.PLACE, Kind.ANY)
 _LONG_CHAIN = 20
 
@@ -59,12 +61,28 @@ class Deferred:
     node: Node
     scope: Scope
     arrays: bool
+    want: Want = Want.ANYTHING
 
     def operand(self) -> Operand:
-        return self.evaluator.operand(self.node, self.scope, self.arrays)
+        return self.evaluator.operand(self.node, self.scope, self.arrays, self.want)
 
     def values(self) -> Values:
         return self.evaluator.values(self.node, self.scope, self.arrays)
+
+    def wanted_as(self, want: Want) -> "Deferred":
+        return Deferred(self.evaluator, self.node, self.scope, self.arrays, want)
+
+    def untaken(self, any_size: bool) -> Range | None:
+        """For the graph, though this point may not need it. None if it cannot be evaluated."""
+        try:
+            with self.evaluator.aside():
+                found = self.operand()
+                if isinstance(found, Reference) and (any_size or found.is_cell):
+                    self.values()
+                    return found
+        except (Pending, Split, Gap, RecursionError):
+            return None
+        return found if isinstance(found, Values) else None
 
 
 class Evaluator:
@@ -80,13 +98,14 @@ class Evaluator:
         self.place = formulas.place(block.sheet, self.rows, self.columns, cells)
         self.arrays = block.is_array
         self.area: tuple[int, int] = (1, 1) if block.spills else block.outputs.shape[1:]
-        self.tape: Tape | None = None
+        self.graph: Graph | None = None
         self.seed = 0
         # The block's own bindings hold only if the cells are all there, in its order.
         self._bound = block.bound if isinstance(cells, slice) else {}
         self.constants: Memo = {}  # parts that no variable reaches, kept for a whole solve
         self.top = Scope()
         self._column_inputs: dict[Node, list[Node]] = {}
+        self._untaken = False
         self._serial = self._depth = self._calls = self._nested = self._call_number = 0
 
     def __enter__(self) -> "Evaluator":
@@ -98,6 +117,16 @@ class Evaluator:
     def __exit__(self, *_: object) -> None:
         SITE.reset(self._token)
         self.top = Scope()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Evaluate a branch that was not taken, without changing anything else's value."""
+        saved = self._calls, self._nested, self._serial, self.arrays, self._untaken
+        self._untaken = True
+        try:
+            yield
+        finally:
+            self._calls, self._nested, self._serial, self.arrays, self._untaken = saved
 
     def result(self) -> Values:
         try:
@@ -123,25 +152,29 @@ class Evaluator:
         key = node, _VALUES + arrays
         known = scope.memo.get(key)
         if not isinstance(known, Values):
-            operand = self.operand(node, scope, arrays)
+            operand = self.operand(node, scope, arrays, Want.VALUE)
             if isinstance(operand, Reference) and not arrays:
                 operand = intersected(operand)
             known = scope.memo[key] = runner.as_values(operand)
         return known
 
-    def operand(self, node: Node, scope: Scope, arrays: bool) -> Operand:
-        key = node, _OPERAND + arrays
+    def operand(
+        self, node: Node, scope: Scope, arrays: bool, want: Want = Want.ANYTHING
+    ) -> Operand:
+        if self.graph is None or not _picks(node):
+            want = Want.ANYTHING
+        key = node, _OPERAND + arrays + _WANTED * want
         known = scope.memo.get(key)
         if known is None:
-            known = scope.memo[key] = self._work_out(node, scope, arrays)
+            known = scope.memo[key] = self._work_out(node, scope, arrays, want)
         return known
 
-    def _work_out(self, node: Node, scope: Scope, arrays: bool) -> Operand:
+    def _work_out(self, node: Node, scope: Scope, arrays: bool, want: Want) -> Operand:
         match node:
             case Call():
                 if node.chained > _LONG_CHAIN:
                     self._from_the_left(node, scope, arrays)
-                return self._call(node, scope, arrays)
+                return self._call(node, scope, arrays, want)
             case Cells() | TablePart():
                 if node not in self._bound:
                     self._bound[node] = self.place.bind(node)
@@ -190,7 +223,7 @@ class Evaluator:
         return Lambda(call)
 
     def argument(
-        self, parameter: Parameter, node: Node | None, scope: Scope, arrays: bool
+        self, parameter: Parameter, node: Node | None, scope: Scope, arrays: bool, want: Want
     ) -> Operand | Deferred | None:
         empty = isinstance(node, Literal) and node.value is None
         kind = parameter.kind
@@ -200,9 +233,10 @@ class Evaluator:
             return self.values(node, scope, arrays)
         if kind is Kind.LAZY:
             return Deferred(self, node, scope, arrays)
-        return self.operand(node, scope, arrays or kind in _ARRAY_KINDS)
+        want = want if kind is Kind.AREAS else Want.ANYTHING
+        return self.operand(node, scope, arrays or kind in _ARRAY_KINDS, want)
 
-    def _call(self, node: Call, scope: Scope, arrays: bool) -> Operand:
+    def _call(self, node: Call, scope: Scope, arrays: bool, want: Want = Want.ANYTHING) -> Operand:
         if node.name in SPECIAL_FORMS:
             return SPECIAL_FORMS[node.name](self, node.arguments, scope)
         function = find(node.name)
@@ -219,14 +253,19 @@ class Evaluator:
             arguments = self._on_short_columns(function.ignores, node, parameters, scope, arrays)
         arguments = arguments or self._arguments(node, parameters, scope, arrays)
         self.arrays, self._serial = arrays, node.serial
-        return runner.call(function, [parameter.kind for parameter in parameters], arguments)
+        kinds = [parameter.kind for parameter in parameters]
+        if self.graph is None:
+            return runner.call(function, kinds, arguments)
+        return recording.call(self.graph, function, kinds, arguments, want)
 
     def _arguments(
         self, node: Call, parameters: Sequence[Parameter], scope: Scope, arrays: bool
     ) -> list[Any]:
-        arguments = []
+        arguments, want = [], Want.ANYTHING
+        if self.graph and (function := find(node.name)) and not function.needs_cells:
+            want = Want.NUMBERS
         for parameter, given in zip_longest(parameters, node.arguments):
-            arguments.append(self.argument(parameter, given, scope, arrays))
+            arguments.append(self.argument(parameter, given, scope, arrays, want))
         return arguments
 
     def _on_short_columns(
@@ -269,6 +308,8 @@ class Evaluator:
         def call(*given: Operand) -> Operand:
             if not required <= len(given) <= len(names):
                 return Values.error(VALUE)
+            if self._untaken and self._depth:
+                raise Gap(None)  # past its last step, a recursion need never end
             self._nested += self._depth > 0
             if self._depth > DEEPEST_LAMBDA:
                 raise _Endless
@@ -336,6 +377,12 @@ class Evaluator:
     def calls(self, slots: Ints, names: frozenset[str]) -> Bools:
         calling = [not names.isdisjoint(block.calls) for block in self.formulas.blocks]
         return np.array([*calling, False])[self.formulas.owners[slots]]
+
+
+def _picks(node: Node) -> bool:
+    """Whether it is a call that chooses among its operands."""
+    function = find(node.name) if isinstance(node, Call) else None
+    return bool(function and function.picks)
 
 
 def _parameter_names(nodes: Sequence[Node]) -> list[str]:

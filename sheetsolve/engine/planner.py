@@ -60,7 +60,7 @@ class Planner:
             try:
                 step.run()
             except Split as split:
-                stack += step.parts(split.groups)[::-1]
+                stack += step.parts(split)[::-1]
             else:
                 self.schedule.append(step)
 
@@ -104,7 +104,7 @@ class Planner:
             )
             steps = [Step(self.session, m[0], cells[order[r]]) for m, r in zip(ordered, ranks)]
             recurrence = Recurrence(
-                steps, ranks, lambda: Planner(self.session)._perform(plain_steps())
+                steps, ranks, levels[order], lambda: Planner(self.session)._perform(plain_steps())
             )
             try:
                 recurrence.run()

@@ -60,9 +60,9 @@ class Recurrence:
     """`steps` has one step for each block, with its cells in the order of calculation."""
 
     def __init__(
-        self, steps: list[Step], ranks: Sequence[Ints], slowly: Callable[[], None]
+        self, steps: list[Step], ranks: Sequence[Ints], levels: Ints, slowly: Callable[[], None]
     ) -> None:
-        self.steps, self.ranks, self.slowly = steps, ranks, slowly
+        self.steps, self.ranks, self.levels, self.slowly = steps, ranks, levels, slowly
         self.session = steps[0].session
         self.store = self.session.formulas.store
         self.order = np.argsort(np.concatenate(ranks))
@@ -74,6 +74,7 @@ class Recurrence:
         self._usual = np.full(len(steps), NUMBER, np.uint8)
         self._fillers = np.tile([0.0, NUM], (len(steps), 1))
         self._guesses: list[Any] = []
+        self._mixed = False  # some cell can be a text or a logical
 
     def run(self) -> None:
         self._guesses = [np.nan] * len(self.outputs)
@@ -93,7 +94,7 @@ class Recurrence:
         self.slowly()
 
     def _plan(self, step: Step) -> Stream:
-        step.evaluator.tape, step.evaluator.seed = None, self.session.seed
+        step.evaluator.graph, step.evaluator.seed = None, self.session.seed
         if step.block.is_array:
             raise Unguessable
         try:
@@ -164,10 +165,12 @@ class Recurrence:
 
     def _check(self) -> int | None:
         """None if the guesses hold. Else mend the first wrong one, and give the rank after it."""
-        store, tape, count = self.store, self.session.tape, len(self.outputs)
-        if tape and store.nodes is not None:
-            first, entries = mark = tape.mark()
-            store.nodes[self.outputs] = tape.allocate((count,), count)
+        store, graph, count = self.store, self.session.graph, len(self.outputs)
+        if graph and store.nodes is not None:
+            first, entries = mark = graph.mark()
+            store.nodes[self.outputs] = graph.allocate((count,), count)
+            if self._mixed:
+                graph.mix(first)
         wrong = np.zeros(1, int)
         try:
             parts = [step.evaluate().broadcast(*step.outputs.shape) for step in self.steps]
@@ -177,15 +180,17 @@ class Recurrence:
             close = np.abs(numbers - true.numbers) <= 1e-15 * np.abs(numbers)
             wrong = np.flatnonzero(~close | (store.tags[self.outputs] != true.kinds))
         finally:
-            if tape and wrong.size:
-                tape.rewind(mark)
+            if graph and wrong.size:
+                graph.rewind(mark)
         if not wrong.size:
-            if tape:
-                inner = [entry for entry in tape.entries[entries:] if isinstance(entry, Operation)]
-                fed_by = np.zeros(count, int) if true.nodes is None else true.nodes
-                tape.entries[entries:] = [
-                    Loop(first, numbers, inner, fed_by, self.blocks, tape.size)
-                ]
+            if graph and not self._mixed and not graph.is_plain(true):
+                graph.rewind(mark)
+                self._mixed = True
+                return self._check()
+            if graph:
+                inner = [entry for entry in graph.entries[entries:] if isinstance(entry, Operation)]
+                loop = Loop(first, numbers, inner, true, self.blocks, self.levels, graph.size)
+                graph.entries[entries:] = [loop]
             return None
         rank = int(wrong[0])
         mended, block = true[rank : rank + 1], self.blocks[rank]

@@ -15,9 +15,8 @@ from sheetsolve.cells.values import BLANK, FIRST_ERROR, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
-from sheetsolve.functions.site import one
-from sheetsolve.graph.nodes import Form, Tape
-from sheetsolve.graph.squares import nodes_of
+from sheetsolve.functions.site import CHOICES, INFLUENCE
+from sheetsolve.graph.nodes import Form, Graph, nodes_of
 from sheetsolve.graph.structure import Structure
 
 
@@ -76,10 +75,10 @@ def behind_resizing(calculator: Calculator, inputs: Ints, outputs: Ints, point: 
     if not moved.size:
         return np.zeros(len(outputs), bool)
     with calculator.trying(inputs, moved) as cone:
-        values, tape = cone.trace(point)
+        values, graph = cone.trace(point)
     # A size is a choice or a whole number, so only a step changes it. One that gives an error
     # value, and so fills one cell, may grow too.
-    stepped = Structure(tape).forms[nodes_of(values)] >= Form.STEPPED
+    stepped = Structure(graph).forms[nodes_of(values)] >= Form.STEPPED
     return _reached(calculator, moved[stepped | (values.kinds >= FIRST_ERROR)], inputs, outputs)
 
 
@@ -96,18 +95,18 @@ class ResizingCone(Cone):
         self._calculator.calculate()
         return Values(self.store.numbers[self.outputs], self.store.tags[self.outputs])
 
-    def trace(self, point: Floats, first: bool = False) -> tuple[Values, Tape]:
+    def trace(self, point: Floats, first: bool = False) -> tuple[Values, Graph]:
         self.evaluate(point)
         with self._calculator.trying(self.inputs, self.outputs) as cone:
-            values, tape = cone.trace(point)
+            values, graph = cone.trace(point)
         self.schedule, self.affected = cone.schedule, cone.affected
         # Any variable may decide the size, and so step the outputs behind it.
-        tape.slots = self.outputs
+        graph.slots = self.outputs
         every = Values(point[None], None, np.arange(1, len(point) + 1)[None])
-        any_one = tape.record("influence", Form.LINEAR, Values(np.zeros(1)), [every], [None], True)
+        any_one = graph.record(INFLUENCE, Values(np.zeros(1)), [every])
         decider = Values(np.zeros(values.shape), None, nodes_of(any_one) * self._behind)
         bare = Values(values.numbers, values.tags)
-        return tape.record("choice", Form.SWITCH, bare, [values, decider], [one, None]), tape
+        return graph.record(CHOICES[Form.SWITCH], bare, [values, decider]), graph
 
 
 @contextmanager

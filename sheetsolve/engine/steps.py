@@ -10,7 +10,7 @@ import numpy as np
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_COLUMN, LAST_ROW, Area
 from sheetsolve.cells.book import Iteration
-from sheetsolve.cells.interruptions import Gap, Groups, Pending, Split
+from sheetsolve.cells.interruptions import Gap, Pending, Split
 from sheetsolve.cells.values import (
     BLANK,
     NUM,
@@ -26,7 +26,7 @@ from sheetsolve.engine.evaluator import Evaluator
 from sheetsolve.engine.gaps import Gaps
 from sheetsolve.functions.runner import padded
 from sheetsolve.functions.site import influence, switched
-from sheetsolve.graph.nodes import Form, Tape
+from sheetsolve.graph.nodes import Form, Graph
 from sheetsolve.limits import LARGEST_AREA
 
 ALL = slice(None)
@@ -43,7 +43,7 @@ class Session:
     gaps: Gaps
     fill_table: Callable[[Block], Values]
     seed: int
-    tape: Tape | None = None
+    graph: Graph | None = None
     keep_constants: bool = False
     resized: Arrays = field(default_factory=dict)  # spills whose results no longer fit
     check: Callable[[], None] | None = None  # may end a long calculation by raising
@@ -53,12 +53,12 @@ class Session:
     @contextmanager
     def untraced(self) -> Iterator[None]:
         store = self.formulas.store
-        saved = self.tape, store.nodes, self.keep_constants
-        self.tape, store.nodes, self.keep_constants = None, None, False
+        saved = self.graph, store.nodes, self.keep_constants
+        self.graph, store.nodes, self.keep_constants = None, None, False
         try:
             yield
         finally:
-            self.tape, store.nodes, self.keep_constants = saved
+            self.graph, store.nodes, self.keep_constants = saved
 
 
 def _any_variable(session: Session) -> Values:
@@ -89,23 +89,16 @@ class Step:
     def steps(self) -> list["Step"]:
         return [self]
 
-    def parts(self, groups: Groups | None) -> list["Step"]:
+    def parts(self, split: Split) -> list["Step"]:
         cells = np.arange(len(self.block))[self.cells]
-        assert len(cells) > 1, "one cell cannot be split"
-        if groups is None or len(groups) != len(cells) or (groups == groups[0]).all():
-            pieces = np.array_split(cells, 2)
-        else:
-            order = np.argsort(groups, kind="stable")
-            ordered = groups[order]
-            pieces = np.split(cells[order], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
-        return [Step(self.session, self.block, piece) for piece in pieces]
+        return [Step(self.session, self.block, cells[part]) for part in split.parts(len(cells))]
 
     def evaluate(self) -> Values:
         """The cells' values, to broadcast over `outputs`."""
-        session, evaluator, tape = self.session, self.evaluator, self.session.tape
-        evaluator.tape, evaluator.seed = tape, session.seed
-        if tape:
-            mark, tape.slots = tape.mark(), self.outputs[:, 0, 0]
+        session, evaluator, graph = self.session, self.evaluator, self.session.graph
+        evaluator.graph, evaluator.seed = graph, session.seed
+        if graph:
+            mark, graph.slots = graph.mark(), self.outputs[:, 0, 0]
         try:
             with evaluator:
                 values = self._table() if self.block.table else evaluator.result()
@@ -114,8 +107,8 @@ class Step:
                 if self.block.spills:
                     values = self._spill(values)
         except (Pending, Split, Gap):
-            if tape:
-                tape.rewind(mark)
+            if graph:
+                graph.rewind(mark)
             raise
         tags = values.tags
         if tags is not None:
@@ -128,6 +121,8 @@ class Step:
         try:
             self.session.formulas.store.write(self.outputs, self.evaluate())
         except Gap as gap:
+            if self.session.graph:
+                self.session.graph.complete = False
             self.session.gaps.give_up(self.block, self.cells, gap.reason)
 
     def _table(self) -> Values:
@@ -177,7 +172,7 @@ class Cycle:
         members = [(step.block, step.cells) for step in self.steps]
         try:
             if iteration and self._settle(iteration):
-                if self.session.tape:
+                if self.session.graph:
                     self._trace()
             elif replayed:
                 # Other values may take other branches, so these cells may be a cycle no longer.
@@ -248,7 +243,7 @@ class Cycle:
         """The iteration has no exact slope; record only that it depends on what it reads."""
         store, evaluator = self.session.formulas.store, self.steps[0].evaluator
         assert store.nodes is not None
-        evaluator.tape = self.session.tape
+        evaluator.graph = self.session.graph
         with evaluator:
             reads = influence(*(r[step.cells] for step in self.steps for r in step.block.reaches))
             if any(step.block.strays for step in self.steps):

@@ -7,8 +7,8 @@ import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.values import BLANK, NUMBER
-from sheetsolve.graph.nodes import Form
-from sheetsolve.graph.squares import Squares, nodes_of, observations, sum_of_squares
+from sheetsolve.graph.nodes import Form, nodes_of
+from sheetsolve.graph.squares import Squares, observations, sum_of_squares
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.model.sheet_functions import Trace
 from sheetsolve.solvers.problem import Lasso
@@ -39,7 +39,7 @@ def _beside_absolutes(compiled: Compiled, trace: Trace) -> Squares | None:
     if compiled.form is not Form.KINKED or not compiled.layout.sign:
         return None
     core = compiled.functions.core_of(trace)
-    rest = [b for b in core.bends if b.operation.name != "ABS" or (b.weights < 0).any()]
+    rest = [b for b in core.bends if not b.operation.rule.drops_sign or (b.weights < 0).any()]
     return sum_of_squares(replace(core, bends=rest)) if len(rest) < len(core.bends) else None
 
 
@@ -57,26 +57,26 @@ def as_lasso(compiled: Compiled) -> Lasso | None:
         return None
     core = compiled.functions.core_of(trace)
     (bases, factors), penalties = core.parts.unscaled(), np.zeros(count)
-    for bend in (bend for bend in core.bends if bend.operation.name == "ABS"):
+    for bend in (bend for bend in core.bends if bend.operation.rule.drops_sign):
         nodes = nodes_of(bend.argument(0))
         if not ((bases[nodes] >= 1) & (bases[nodes] <= count)).all():
             return None
         np.add.at(penalties, bases[nodes] - 1, bend.weights * np.abs(factors[nodes]))
     roots = np.sqrt(squares.weights)
     design = roots[:, None] * trace.slopes.jacobian(squares.residuals)
-    target = design @ trace.tape.point - roots * trace.numbers[squares.residuals]
+    target = design @ trace.graph.point - roots * trace.numbers[squares.residuals]
     return Lasso(design, target, penalties / squares.factor)
 
 
 def _sheet_order(compiled: Compiled, trace: Trace, nodes: Ints) -> Ints:
     """Rows whose formulas differ are calculated apart, but Durbin-Watson needs them in order."""
-    operations = sorted(trace.tape.operations(), key=lambda operation: operation.first)
+    operations = sorted(trace.graph.operations(), key=lambda operation: operation.first)
     owners: Ints = (
         np.searchsorted([operation.first for operation in operations], nodes, "right") - 1
     )
     if np.ptp(owners) == 0:
         return np.arange(len(nodes))
-    slots = np.zeros(trace.tape.size, np.int64)
+    slots = np.zeros(trace.graph.size, np.int64)
     for own in map(operations.__getitem__, set(owners.tolist())):
         size = own.stop - own.first
         slots[own.first : own.stop] = own.slots.ravel()[np.arange(size) * own.slots.size // size]

@@ -11,7 +11,7 @@ Coercion, error propagation and lifting over arrays are the runner's.
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
@@ -22,7 +22,8 @@ from sheetsolve.cells.values import NUM, ErrorValue, Scalar, Values
 from sheetsolve.functions.signature import SCALARS, Kind, Signature, signature
 from sheetsolve.functions.site import Operand, texts, traced
 from sheetsolve.functions.windows import clipped
-from sheetsolve.graph.nodes import Form, Partial
+from sheetsolve.graph.intervals import Interval, at_corners
+from sheetsolve.graph.nodes import Form, Partial, Rule
 
 Grid: TypeAlias = list[list[Scalar]]
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
@@ -46,6 +47,28 @@ class Function:
     # Given the last row of each argument: whether repeating that row would change nothing.
     ignores: Callable[..., Bools | bool] | None = None
     strays: Strays = False
+    # Its kernel only moves values and applies other declarations, so the graph holds those. That
+    # must be so at every point, given numbers or errors, unless it records a choice.
+    expands: bool = False
+    needs_cells: bool = False  # an array of the same values would not do in place of a reference
+    # Given its operands, those from whose elements it takes its result.
+    picks: Callable[..., Sequence[Any]] | None = None
+    # Given an interval for each operand, that of the result. Without it, `picks` says.
+    bounds: Callable[..., Interval] | None = None
+
+
+class Traits(TypedDict, total=False):
+    """What may be said of a `Function` beside its kernel."""
+
+    form: Form
+    pointwise: bool
+    quick: Callable[..., Any]
+    ignores: Callable[..., Bools | bool]
+    strays: Strays
+    expands: bool
+    needs_cells: bool
+    picks: Callable[..., Sequence[Any]]
+    bounds: Callable[..., Interval]
 
 
 FUNCTIONS: dict[str, Function] = {}
@@ -58,37 +81,35 @@ def register(names: str, line: str, kernel: Callable[..., Operand], **traits: An
         FUNCTIONS[name] = Function(name, signature(line), kernel, **traits)
 
 
-def function(
-    names: str,
-    line: str,
-    form: Form | None = None,
-    pointwise: bool = False,
-    quick: Callable[..., Any] | None = None,
-    ignores: Callable[..., Bools | bool] | None = None,
-    strays: Strays = False,
-) -> Callable[[Kernel], Kernel]:
+def function(names: str, line: str, **traits: Unpack[Traits]) -> Callable[[Kernel], Kernel]:
     """Unless `pointwise`, each one-value argument comes with shape (cells or 1, 1, 1)."""
 
     def declare(kernel: Kernel) -> Kernel:
-        traits = {"pointwise": pointwise, "quick": quick, "ignores": ignores, "strays": strays}
-        register(names, line, kernel, form=form, **traits)
+        register(names, line, kernel, **traits)
         return kernel
 
     return declare
 
 
-@dataclass(frozen=True)
-class Elementwise:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Elementwise(Rule):
     """Callable on Values that are numbers or errors, so other functions can be built from it."""
 
-    name: str
+    everywhere = True
+
     kernel: Callable[..., Floats]
-    form: Form
-    partials: Sequence[Partial]
     errors: Mapping[int, Callable[..., Bools]]
+    # Between these values of an argument it only rises or only falls, and an error starts or ends
+    # only at them or towards the ends. None if that is not known.
+    turns: Sequence[float] | None = None
+    # Where the turns are not the whole truth. It is given what they suggest, then the arguments.
+    mended: Callable[..., Interval] | None = None
 
     def __call__(self, *given: Values | float) -> Values:
         arguments = [a if isinstance(a, Values) else Values.single(a) for a in given]
+        return traced(self, self.values(*arguments), arguments)
+
+    def values(self, *arguments: Values) -> Values:
         numbers = [argument.numbers for argument in arguments]
         result = Values(self.kernel(*numbers))
         for tag, test in self.errors.items():
@@ -96,7 +117,32 @@ class Elementwise:
         finite = np.isfinite(result.numbers)
         if not finite.all():
             result = result.failing(~finite, NUM)
-        return traced(self.name, self.form, result.after(*arguments), arguments, self.partials)
+        return result.after(*arguments)
+
+    def bounds(self, *arguments: Interval) -> Interval:
+        if self.turns is None:
+            return Interval.between(-np.inf, np.inf, error=True)
+        numbers = [argument.as_number() for argument in arguments]
+        overflows = self.form not in (Form.LINEAR, Form.PRODUCT, Form.QUOTIENT)
+        found = at_corners(self.kernel, list(self.errors.values()), numbers, self.turns, overflows)
+        return self.mended(found, *numbers) if self.mended else found
+
+
+class Curve(TypedDict, total=False):
+    """What may be said of an `Elementwise` function's shape."""
+
+    turns: Sequence[float] | None
+    mended: Callable[..., Interval]
+    rises: Callable[..., bool]
+    logarithm: bool
+    pieces: int
+
+
+def first_only(found: Interval, _: Interval, *others: Interval) -> Interval:
+    """For `mended`, where the turns say nothing of the arguments after the first."""
+    for other in others:
+        found = found.unless(other.varies, Interval.between(-np.inf, np.inf, error=True))
+    return found
 
 
 def elementwise(
@@ -107,6 +153,7 @@ def elementwise(
     partials: Sequence[Partial] = (),
     errors: Mapping[int, Callable[..., Bools]] | None = None,
     quick: Callable[..., Any] | None = None,
+    **curve: Unpack[Curve],
 ) -> Callable[[Callable[..., Floats]], Elementwise]:
     """`errors` maps an error's tag to where it arises. Any other non-finite result is #NUM!.
 
@@ -114,10 +161,15 @@ def elementwise(
     """
 
     def declare(kernel: Callable[..., Floats]) -> Elementwise:
-        name = (names.split() or [kernel.__name__])[0]
-        slopes = [*partials, *[None] * (len(line.split()) - len(partials))]
-        declared = Elementwise(name, kernel, form, slopes, errors or {})
-        register(names, line, declared, pointwise=True, quick=quick or kernel)
+        declared = Elementwise(
+            name=(names.split() or [kernel.__name__])[0],
+            form=form,
+            partials=[*partials, *[None] * (len(line.split()) - len(partials))],
+            kernel=kernel,
+            errors=errors or {},
+            **curve,
+        )
+        register(names, line, declared, pointwise=True, quick=quick or kernel, expands=True)
         return declared
 
     return declare

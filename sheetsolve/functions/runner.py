@@ -79,7 +79,7 @@ def call(function: Function, kinds: Sequence[Kind], given: Sequence[Any]) -> Ope
         result = _lifted(function, kinds, arguments)
     if not isinstance(function.kernel, Elementwise):
         result = _after(result, [arguments[i] for i in scalars if kinds[i] in _STRICT], single)
-    if here().tape is None:
+    if here().graph is None:
         return result
     deciders += [arguments[i] for i in scalars if kinds[i] in _STEPPED]
     if function.form is not None:
@@ -138,7 +138,7 @@ def _lifted(function: Function, kinds: Sequence[Kind], arguments: list[Any]) -> 
     count, height, width = np.broadcast_shapes(*(array.shape for array in arrays))
     for argument in arguments:
         if isinstance(argument, Reference | Values | Areas):
-            count = max(count, _count(argument))
+            count = max(count, count_of(argument))
 
     def part(elements: Ints) -> Values:
         cells, rest = np.divmod(elements, height * width)
@@ -149,7 +149,7 @@ def _lifted(function: Function, kinds: Sequence[Kind], arguments: list[Any]) -> 
                 argument = argument.broadcast(count, height, width)[place].reshape(-1, 1, 1)
             elif isinstance(argument, Areas):
                 argument = Areas(tuple(reference[cells] for reference in argument.parts))
-            elif isinstance(argument, Reference | Values) and _count(argument) > 1:
+            elif isinstance(argument, Reference | Values) and count_of(argument) > 1:
                 argument = argument[cells]
             chosen.append(argument)
         try:
@@ -164,7 +164,7 @@ def _lifted(function: Function, kinds: Sequence[Kind], arguments: list[Any]) -> 
     return part(np.arange(count * height * width)).reshape(count, height, width)
 
 
-def _count(argument: Reference | Values | Areas) -> int:
+def count_of(argument: Reference | Values | Areas) -> int:
     if isinstance(argument, Areas):
-        return max(map(_count, argument.parts))
+        return max(map(count_of, argument.parts))
     return argument.count if isinstance(argument, Reference) else argument.shape[0]

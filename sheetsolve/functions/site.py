@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -13,10 +13,26 @@ from sheetsolve.cells.book import Book
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUM, Texts, Values
-from sheetsolve.graph.nodes import Form, Partial, Tape
+from sheetsolve.graph.nodes import Form, Graph, Rule, one
 
 RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})
 VOLATILE = RANDOM | {"NOW", "TODAY"}
+
+# These hold only at the point where they are recorded.
+CHOICES = {f: Rule(name="a choice", form=f, partials=(one, None), passes_on=True) for f in Form}
+INFLUENCE = Rule(name="a choice", form=Form.LINEAR, partials=(None,), reduces=True)
+PASSED_ON = Rule(name="a call", form=Form.LINEAR, partials=(one,), passes_on=True)
+_DOMAIN = Rule(name="a limit on its domain", form=Form.SMOOTH, partials=(one,))
+
+
+class FromCells(Values):
+    """The values of a reference, in place of it."""
+
+    __slots__ = ()
+
+    def __getitem__(self, index: Any) -> Values:
+        found = super().__getitem__(index)
+        return FromCells(found.numbers, found.tags, found.nodes)
 
 
 @dataclass(frozen=True)
@@ -48,7 +64,7 @@ class Site(Protocol):
 
     book: Book
     store: Store
-    tape: Tape | None
+    graph: Graph | None
     sheet: int
     rows: Ints
     columns: Ints
@@ -78,31 +94,30 @@ def texts() -> Texts:
     return here().book.texts
 
 
-def one(*_: Floats) -> float:
-    return 1.0
-
-
-def traced(
-    name: str,
-    form: Form,
-    result: Values,
-    arguments: Sequence[Values],
-    partials: Sequence[Partial],
-    reduces: bool = False,
-) -> Values:
-    """The result, on the tape if an argument is."""
+def traced(rule: Rule, result: Values, arguments: Sequence[Values]) -> Values:
+    """The result, in the graph if an argument is."""
     for argument in arguments:
         if argument.nodes is not None:
-            tape = here().tape
-            assert tape is not None
-            return tape.record(name, form, result, arguments, partials, reduces)
+            graph = here().graph
+            assert graph is not None
+            return graph.record(rule, result, arguments)
     return result
+
+
+def is_typed(operand: Operand) -> TypeGuard[Values]:
+    """Whether it is one value given directly. Many functions treat one in a cell differently."""
+    return type(operand) is Values and operand.shape[1:] == (1, 1)
+
+
+def adjusted(result: Values, original: Values) -> Values:
+    """A value that a kernel has mended by hand. It keeps the original's slope."""
+    return traced(PASSED_ON, Values(result.numbers, result.tags), (original,))
 
 
 def restricted(x: Values, outside: Bools) -> Values:
     """#NUM! outside a domain. The result is not called linear: a line is never an error."""
     result = Values(x.numbers, x.tags).failing(outside, NUM)
-    return traced("domain", Form.SMOOTH, result, (x,), (one,))
+    return traced(_DOMAIN, result, (x,))
 
 
 def switched(result: Values, *deciders: Values, form: Form = Form.SWITCH) -> Values:
@@ -115,13 +130,13 @@ def switched(result: Values, *deciders: Values, form: Form = Form.SWITCH) -> Val
                 decider = influence(decider)  # the result was padded to a longer array
             whole = result.broadcast(*np.broadcast_shapes(result.shape, decider.shape))
             bare = Values(whole.numbers, whole.tags)
-            result = traced("choice", form, bare, (whole, decider), (one, None))
+            result = traced(CHOICES[form], bare, (whole, decider))
     return result
 
 
 def influence(*operands: Operand | None) -> Values:
     """One decider that stands for every element of the operands."""
-    if here().tape is None:
+    if here().graph is None:
         return Values.single()
     found = []
     for operand in operands:
@@ -133,7 +148,7 @@ def influence(*operands: Operand | None) -> Values:
     nodes = np.concatenate([np.empty(0, np.int64), *found])
     nodes = nodes[nodes > 0].reshape(1, 1, 1, -1)
     everything = Values(np.broadcast_to(0.0, nodes.shape), None, nodes if nodes.size else None)
-    return traced("influence", Form.LINEAR, Values.single(), (everything,), (None,), reduces=True)
+    return traced(INFLUENCE, Values.single(), (everything,))
 
 
 def read(source: Range) -> Values:

@@ -4,7 +4,6 @@ A running total, a moving average and a lookup table are all windows on one stri
 strip is read once, and each cell knows where its window starts and stops.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,8 @@ from sheetsolve.cells.reference import Edge, Reference, allow, compact
 from sheetsolve.cells.runs import tree_cover, union
 from sheetsolve.cells.values import EMPTY, NUM, Values, concatenate
 from sheetsolve.functions.site import Range, read, traced
-from sheetsolve.graph.nodes import Form
+from sheetsolve.graph.intervals import Interval
+from sheetsolve.graph.nodes import Form, Rule, one
 
 # A range with more cells than this is cut down to its part in use.
 _LARGE = 2048
@@ -23,24 +23,40 @@ _LARGE = 2048
 _FEW = 4096
 
 
-@dataclass(frozen=True)
-class Reduction:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reduction(Rule):
     """Combines the last axis of numbers. The first error there is the result."""
 
-    name: str
+    everywhere = True
+
+    reduces: bool = True
     ufunc: np.ufunc
     identity: float
-    form: Form
-    weights: Callable[[Floats, Floats], Bools | float]
 
     def __call__(self, values: Values) -> Values:
+        return traced(self, self.values(values), (values,))
+
+    def values(self, *arguments: Values) -> Values:
+        (values,) = arguments
         result = Values(self.ufunc.reduce(values.numbers, axis=-1, initial=self.identity))
         if self.form is Form.LINEAR:
             result = result.failing(~np.isfinite(result.numbers), NUM)
         if (errors := values.errors) is not None:
             first = np.take_along_axis(errors, (errors > 0).argmax(-1)[..., None], -1)[..., 0]
             result = result.after(Values(result.numbers, first))
-        return traced(self.name, self.form, result, (values,), (self.weights,), reduces=True)
+        return result
+
+    def bounds(self, *arguments: Interval) -> Interval:
+        (items,) = arguments
+        # What is no number is left out.
+        absent = Interval.between(self.identity, self.identity)
+        either = items.unless(items.other, items.as_number() | absent)
+        low, high = (
+            self.ufunc.reduce(end, axis=-1, initial=self.identity)
+            for end in (either.low, either.high)
+        )
+        low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+        return Interval.between(low, high, (items.error | items.text).any(axis=-1))
 
 
 def _winner(result: Floats, items: Floats) -> Bools:
@@ -49,9 +65,20 @@ def _winner(result: Floats, items: Floats) -> Bools:
     return first
 
 
-total = Reduction("SUM", np.add, 0.0, Form.LINEAR, lambda result, items: 1.0)
-largest = Reduction("MAX", np.maximum, -np.inf, Form.KINKED, _winner)
-smallest = Reduction("MIN", np.minimum, np.inf, Form.KINKED, _winner)
+def _extreme(name: str, ufunc: np.ufunc, pieces: int) -> Reduction:
+    identity = -pieces * np.inf
+    return Reduction(
+        name=name,
+        form=Form.KINKED,
+        partials=(_winner,),
+        pieces=pieces,
+        ufunc=ufunc,
+        identity=identity,
+    )
+
+
+total = Reduction(name="SUM", form=Form.LINEAR, partials=(one,), ufunc=np.add, identity=0.0)
+largest, smallest = _extreme("MAX", np.maximum, 1), _extreme("MIN", np.minimum, -1)
 
 
 def _with_filler(strip: Values, filler: Values) -> Values:

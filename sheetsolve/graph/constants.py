@@ -9,8 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
-from sheetsolve.graph.nodes import Form, Loop, Operation
-from sheetsolve.graph.squares import LinearParts, nodes_of
+from sheetsolve.graph.nodes import Form, Loop, Operation, nodes_of
+from sheetsolve.graph.squares import LinearParts
 from sheetsolve.graph.structure import Structure
 
 _ROUNDING = 1e-12
@@ -23,26 +23,26 @@ def split(structure: Structure, ends: Bools, operations: Iterable[Operation]) ->
 
     To the nodes that use it, an end has no constant. Its own parts are those of its formula.
     """
-    numbers, varies = structure.tape.numbers(), structure.forms > Form.CONSTANT
+    numbers, varies = structure.graph.numbers(), structure.forms > Form.CONSTANT
     parts = np.array([numbers * ~varies, numbers * varies])
     for operation in operations:
         constant = rest = size = np.zeros(1)
         given = [argument.numbers for argument in operation.arguments]
         with np.errstate(all="ignore"):
-            for argument, partial in zip(operation.arguments, operation.partials):
+            for argument, partial in zip(operation.arguments, operation.rule.partials):
                 if partial is None:
                     continue
                 nodes, weights = nodes_of(argument), partial(operation.result.numbers, *given)
                 live, end = varies[nodes], ends[nodes]
                 # A constant argument is a term of a sum, but only a factor of a product.
-                term = weights * argument.numbers if operation.form is Form.LINEAR else 0.0
+                term = weights * argument.numbers if operation.rule.form is Form.LINEAR else 0.0
                 moved = np.where(end, numbers[nodes], parts[1, nodes])
                 lanes = [
                     np.where(live, weights * parts[0, nodes] * ~end, term),
                     np.where(live, weights * moved, 0.0),
                 ]
                 lanes.append(np.abs(lanes[0]) + np.abs(lanes[1]))
-                if operation.reduces:
+                if operation.rule.reduces:
                     lanes = [lane.sum(axis=-1) for lane in lanes]
                 constant, rest, size = constant + lanes[0], rest + lanes[1], size + lanes[2]
             # An operation may also add a constant of its own.
@@ -57,16 +57,16 @@ def split(structure: Structure, ends: Bools, operations: Iterable[Operation]) ->
 
 def added_constant(structure: Structure, node: int) -> tuple[float, float]:
     """The constant that a node adds to all that the variables move, and its value without it."""
-    tape = structure.tape
+    graph = structure.graph
     weights = LinearParts(structure).slopes.backward(node)
-    ends, straight, outermost = np.zeros(tape.size, bool), [], 1.0
-    for entry in tape.entries:
+    ends, straight, outermost = np.zeros(graph.size, bool), [], 1.0
+    for entry in graph.entries:
         own = slice(entry.first, entry.stop)
         if isinstance(entry, Loop):
             ends[own] = True
         elif weights[own].any() and structure.straight[entry].any():
             straight.append(entry)
-            if entry.form is Form.LINEAR and (entry.reduces or len(entry.arguments) > 1):
+            if entry.rule.form is Form.LINEAR and (entry.rule.reduces or len(entry.arguments) > 1):
                 outermost = np.abs(weights[own]).max()
     ends |= np.abs(weights) > _PENALTY * outermost
     constant, rest = split(structure, ends, straight)[:, node]

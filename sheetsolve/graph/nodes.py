@@ -1,17 +1,25 @@
-"""A record of every operation that depends on the variables.
+"""The expression graph of the cells between some inputs and some outputs.
 
-Each element of each result is a node, and node 0 stands for all constants. An operation keeps its
-arguments and its declared partials, from which the engine derives slopes and proves structure.
+Each element of each result is a node, and node 0 stands for all constants. The evaluator builds
+the graph at one point, and it keeps the values there.
+
+Arithmetic and totals follow a `Rule`, which holds at every point. A comparison, a choice, a lookup
+or any other function is a `Call`, which has all its branches and tables. The operations that its
+kernel went through at this point stay in the graph too, as they give its slopes and its form. An
+operation with neither is opaque: only the evaluator can say what it gives elsewhere.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import ClassVar, Protocol
 
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
-from sheetsolve.cells.values import Values
+from sheetsolve.cells.values import FIRST_ERROR, NUMBER, Values
+from sheetsolve.graph.intervals import Interval
 
 # Takes the result, then every argument. None means no slope.
 Partial = Callable[..., Floats | Bools | float] | None
@@ -37,23 +45,90 @@ class Form(IntEnum):
     TALLY = 12  # by its type, which only a step changes. An error must reach the result anyway.
 
 
-@dataclass(slots=True, eq=False)
-class Operation:
-    """Elementwise with broadcasting or, with `reduces`, over its one argument's last axis."""
+def one(*_: Floats) -> float:
+    return 1.0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rule:
+    """What is declared of an operation. Passes ask this, and use the name only in messages."""
+
+    # Whether it has `values`, and so holds at every point.
+    everywhere: ClassVar[bool] = False
 
     name: str
     form: Form
+    partials: Sequence[Partial]
+    reduces: bool = False  # over its one argument's last axis. Any other works element by element.
+    passes_on: bool = False  # its value is its first argument's
+    pieces: int = 0  # 1 if it is the largest of some linear pieces, and -1 if the smallest
+    logarithm: bool = False
+    # Given its other arguments: whether it rises without limit with the first, as a root does.
+    rises: Callable[..., bool] | None = None
+
+    def values(self, *arguments: Values) -> Values:
+        raise NotImplementedError
+
+    def bounds(self, *arguments: Interval) -> Interval:
+        """All that it can give while its arguments stay within theirs."""
+        return Interval.anything()
+
+    @property
+    def chooses(self) -> bool:
+        """Whether its second argument decided that the first is the result."""
+        return self.passes_on and len(self.partials) == 2
+
+    @property
+    def scales(self) -> bool:
+        """Whether it gives a multiple of one argument, where it is linear."""
+        single = self.form is Form.LINEAR and len(self.partials) == 1 and not self.reduces
+        return single or self.passes_on or self.form in (Form.PRODUCT, Form.QUOTIENT)
+
+    @property
+    def adds(self) -> bool:
+        """Whether it adds or subtracts two arguments."""
+        return self.form is Form.LINEAR and len(self.partials) == 2
+
+    @property
+    def drops_sign(self) -> bool:
+        return self.pieces == 1 and not self.reduces
+
+
+class Call(Protocol):
+    """A worksheet function and its operands, for some cells of a block."""
+
+    # Whether the operations that it went through give its range, though not always its value.
+    bounded_within: bool
+
+    def __getitem__(self, cells: Ints) -> "Call": ...
+
+    def inputs(self) -> list[Values]:
+        """The operands that vary. Raises `Split` if their sizes differ from cell to cell."""
+
+    def values(self, inputs: Sequence[Values], shape: tuple[int, ...]) -> tuple[Values, Bools]:
+        """Each array has a last axis for the points. Also says at which it has no such result."""
+
+    def bounds(self, inputs: Sequence[Interval]) -> Interval: ...
+
+
+@dataclass(slots=True, eq=False)
+class Operation:
+    rule: Rule
     first: int
     result: Values
     arguments: Sequence[Values]
-    partials: Sequence[Partial]
-    reduces: bool
     slots: Ints  # the cells whose formula this is part of
+    holds: bool  # its rule gives its value at every point
+    call: Call | None = None  # gives its value in place of the rule
 
     @property
     def stop(self) -> int:
         size: int = self.result.numbers.size
         return self.first + size
+
+    @property
+    def nodes(self) -> Ints:
+        return np.arange(self.first, self.stop).reshape(self.result.shape)
 
 
 @dataclass(slots=True, eq=False)
@@ -63,42 +138,72 @@ class Loop:
     first: int
     numbers: Floats
     operations: list[Operation]
-    fed_by: Ints  # for each cell, in the order of calculation, the node of its formula's result
-    blocks: Ints  # for each cell, which of the recurrence's blocks it is in
+    # For each cell, in the order of calculation:
+    fed: Values  # its formula's result
+    blocks: Ints  # which of the recurrence's blocks it is in
+    levels: Ints  # it reads only cells of lower levels
     stop: int
 
+    @property
+    def fed_by(self) -> Ints:
+        return nodes_of(self.fed)
 
-class Tape:
-    def __init__(self, point: Floats) -> None:
+
+def nodes_of(values: Values) -> Ints:
+    return np.zeros(values.shape, np.int64) if values.nodes is None else values.nodes
+
+
+class Graph:
+    def __init__(self, point: Floats, slots: int) -> None:
         self.point = point
         self.variables = len(point)  # nodes 1 to this
         self.size = self.variables + 1
         self.entries: list[Operation | Loop] = []
-        self.slots: Ints = np.empty(0, np.int64)
+        self.cells = np.zeros(slots, np.int64)  # the node of each slot in the store
+        self.slots: Ints = np.empty(0, np.int64)  # the cells being evaluated
         self.exact = True  # until something is recorded whose slope is unknown
+        self.complete = True  # until a cell cannot be computed
+        # How many operations do not hold and are in no call yet, and how many have no rule at all.
+        self.loose = self.ruleless = 0
+        # Where each run of nodes that may be texts, logicals or blanks starts and stops.
+        self._mixed: list[int] = []
 
     def allocate(self, shape: tuple[int, ...], count: int) -> Ints:
         self.size += count
         return np.arange(self.size - count, self.size).reshape(shape)
 
-    def record(
-        self,
-        name: str,
-        form: Form,
-        result: Values,
-        arguments: Sequence[Values],
-        partials: Sequence[Partial],
-        reduces: bool = False,
-    ) -> Values:
-        first = self.size
-        traced = Values(
-            result.numbers, result.tags, self.allocate(result.shape, result.numbers.size)
+    def record(self, rule: Rule, result: Values, arguments: Sequence[Values]) -> Values:
+        first, nodes = self.size, self.allocate(result.shape, result.numbers.size)
+        holds = rule.everywhere and not any(map(self.has_mixed_nodes, arguments))
+        self.entries.append(Operation(rule, first, result, arguments, self.slots, holds))
+        self.exact &= rule.form != Form.UNKNOWN
+        self.loose += not holds
+        self.ruleless += not rule.everywhere
+        return Values(result.numbers, result.tags, nodes)
+
+    def mix(self, first: int) -> None:
+        """Note that the nodes from one to the last may be something besides numbers and errors."""
+        self._mixed += [first, self.size]
+
+    def has_mixed_nodes(self, values: Values) -> bool:
+        if not self._mixed or values.nodes is None:
+            return False
+        if values.nodes.size == 1:
+            return bisect_left(self._mixed, values.nodes.item() + 1) % 2 == 1
+        low, high = (
+            bisect_left(self._mixed, n + 1) for n in (values.nodes.min(), values.nodes.max())
         )
-        self.entries.append(
-            Operation(name, form, first, result, arguments, partials, reduces, self.slots)
-        )
-        self.exact &= form != Form.UNKNOWN
-        return traced
+        if low == high:
+            return low % 2 == 1
+        places = np.searchsorted(self._mixed[low:high], values.nodes, "right")
+        return bool(((low + places) % 2).any())
+
+    def is_plain(self, values: Values) -> bool:
+        """Whether they are numbers or errors at every point."""
+        tags = values.tags
+        if tags is not None and ((tags != NUMBER) & (tags < FIRST_ERROR)).any():
+            return False
+        return not self.has_mixed_nodes(values)
 
     def operations(self) -> Iterator[Operation]:
         for entry in self.entries:
@@ -120,3 +225,5 @@ class Tape:
     def rewind(self, mark: tuple[int, int]) -> None:
         self.size = mark[0]
         del self.entries[mark[1] :]
+        while self._mixed and self._mixed[-2] >= self.size:
+            del self._mixed[-2:]

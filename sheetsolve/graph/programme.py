@@ -1,4 +1,4 @@
-"""A linear or quadratic programme, read off the tape in one pass. No cell is probed.
+"""A linear or quadratic programme, read off the graph in one pass. No cell is probed.
 
 Most nodes are substituted out. Four kinds stay as helper columns:
 - the cells of a recurrence, each with one equality, as substituting a running balance would fill
@@ -17,13 +17,12 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints, Sparse
 from sheetsolve.graph.constants import split
-from sheetsolve.graph.nodes import Form, Loop, Operation
+from sheetsolve.graph.nodes import Form, Loop, Operation, nodes_of
 from sheetsolve.graph.slopes import Slopes, expanded, picking
-from sheetsolve.graph.squares import Core, nodes_of
+from sheetsolve.graph.squares import Core
 from sheetsolve.graph.structure import Structure
 from sheetsolve.solvers.problem import Programme
 
-_KINKS = {"ABS": 1.0, "MAX": 1.0, "MIN": -1.0}
 _WIDE = 32
 _LARGEST_CONVEXITY_TEST = 3000
 # Adding a number this many times larger leaves another only nine of its digits.
@@ -34,24 +33,26 @@ _ROUNDING = 1e-14
 
 
 class Reader:
-    """The tape should be one at zero, where a constant needs the least work."""
+    """The graph should be one at zero, where a constant needs the least work."""
 
     def __init__(self, structure: Structure, roots: Ints, core: Core | None, squares: bool) -> None:
         """With `squares`, it keeps what the objective squares."""
-        self.structure, self.tape = structure, structure.tape
-        self.numbers = self.tape.numbers()
+        self.structure, self.graph = structure, structure.graph
+        self.numbers = self.graph.numbers()
         self.varies = structure.forms > Form.CONSTANT
         self.needed = structure.upstream(roots) & self.varies
-        self.operations = [o for o in self.tape.operations() if self.needed[o.first : o.stop].any()]
-        self.slopes = Slopes(self.tape)
-        self.kept = np.zeros(self.tape.size, bool)
-        self.kept[1 : self.tape.variables + 1] = True
+        self.operations = [
+            o for o in self.graph.operations() if self.needed[o.first : o.stop].any()
+        ]
+        self.slopes = Slopes(self.graph)
+        self.kept = np.zeros(self.graph.size, bool)
+        self.kept[1 : self.graph.variables + 1] = True
         self._edges = self.slopes.matrix(self.operations)
         # Each is some helpers, and the nodes with their signs and values that they are held to.
         self._helpers: list[tuple[Ints, Ints, float, Floats, float]] = []
         self.kinks: list[Ints] = []  # the nodes that they are taken of
-        self.curves = np.zeros(self.tape.size, bool)  # the other nodes that are not linear
-        for loop in (entry for entry in self.tape.entries if isinstance(entry, Loop)):
+        self.curves = np.zeros(self.graph.size, bool)  # the other nodes that are not linear
+        for loop in (entry for entry in self.graph.entries if isinstance(entry, Loop)):
             cells = np.flatnonzero(self.needed[loop.first : loop.first + len(loop.fed_by)])
             self._keep(loop.first + cells, loop.fed_by[cells], 1.0, loop.numbers[cells], 0.0)
         for operation in self.operations:
@@ -79,27 +80,29 @@ class Reader:
         bent = own & ~self.structure.straight[operation]
         if not bent.any():
             return
-        if operation.name not in _KINKS or operation.form is not Form.KINKED:
+        if not operation.rule.pieces:
             self.curves[operation.first : operation.stop] = bent.ravel()
             return
         argument, helpers = operation.arguments[0], operation.first + np.flatnonzero(bent)
         nodes, values = nodes_of(argument)[bent], argument.numbers[bent]
-        if operation.reduces:
+        if operation.rule.reduces:
             real = np.isfinite(values)  # an empty cell stands in the range as an infinity
             helpers, nodes, values = helpers[np.nonzero(real)[0]], nodes[real], values[real]
         self.kinks.append(nodes)
-        for sign in (1.0,) if operation.reduces else (1.0, -1.0):
-            self._keep(helpers, nodes, sign, values, _KINKS[operation.name])
+        for sign in (1.0,) if operation.rule.reduces else (1.0, -1.0):
+            self._keep(helpers, nodes, sign, values, operation.rule.pieces)
 
     def _wide_sums(self, roots: Ints) -> Ints:
-        users = np.bincount(np.append(self._edges.indices, roots), minlength=self.tape.size)
+        users = np.bincount(np.append(self._edges.indices, roots), minlength=self.graph.size)
         terms = self.kept.astype(float)
-        wide = np.zeros(self.tape.size, bool)
+        wide = np.zeros(self.graph.size, bool)
         for operation in self.operations:
             own = slice(operation.first, operation.stop)
             count = np.zeros(operation.result.shape)
             for nodes, _ in self.slopes.edges(operation):
-                count = count + (terms[nodes].sum(axis=-1) if operation.reduces else terms[nodes])
+                count = count + (
+                    terms[nodes].sum(axis=-1) if operation.rule.reduces else terms[nodes]
+                )
             terms[own] = np.where(self.kept[own], 1.0, count.ravel())
             wide[own] = (terms[own] >= _WIDE) & (users[own] > 8) & self.needed[own]
             terms[own][wide[own]] = 1.0
@@ -111,7 +114,7 @@ class Reader:
 
     def _users(self) -> Ints:
         """For each edge, the node that it leads to."""
-        return np.repeat(np.arange(self.tape.size), np.diff(self._edges.indptr))
+        return np.repeat(np.arange(self.graph.size), np.diff(self._edges.indptr))
 
     def _multiplied(self) -> Ints:
         """The differences under a big multiplier, as in 1E+12*(1-y)."""
@@ -128,7 +131,7 @@ class Reader:
         users, nodes, costs = (lane[costs > 0] for lane in (users, nodes, costs))
         if costs.max(initial=0.0) < _LOPSIDED * costs.min(initial=np.inf):
             return np.empty(0, np.int64)
-        least = np.full(self.tape.size, np.inf)
+        least = np.full(self.graph.size, np.inf)
         np.minimum.at(least, nodes, costs)
         return self._linear(users[costs >= _LOPSIDED * least[nodes]])
 
@@ -146,14 +149,14 @@ class Reader:
         return nodes[np.argsort(-weights)[:_MOST_SQUARES]]
 
     def pick(self, nodes: Ints) -> Sparse:
-        return picking(nodes, self.tape.size)
+        return picking(nodes, self.graph.size)
 
     def coefficients(self, sums: Sparse) -> Sparse:
         """Of the columns, in weighted sums of nodes. A curve counts as 0."""
         return expanded(sums, self._edges, ~self._ends & self.needed)[:, self.columns]
 
     def constants(self, nodes: Ints, values: Floats) -> Floats:
-        """What some nodes are where every column is 0. `values` are theirs on the tape."""
+        """What some nodes are where every column is 0. `values` are theirs in the graph."""
         return np.where(self.varies[nodes], self._constants[nodes] * ~self._ends[nodes], values)
 
     def helper_rows(self) -> tuple[Sparse, Floats, Floats, Ints]:
@@ -226,8 +229,8 @@ def _products(core: Core) -> tuple[Ints, Ints, Floats]:
     """Each bend of a quadratic is a weighted product of two linear nodes."""
     lanes = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     for bend in core.bends:
-        if (name := bend.operation.name) in ("*", "^"):
-            factors = bend.argument(0), bend.argument(int(name == "*"))
+        if (form := bend.operation.rule.form) in (Form.PRODUCT, Form.POWER):
+            factors = bend.argument(0), bend.argument(int(form is Form.PRODUCT))
             lanes.append((nodes_of(factors[0]), nodes_of(factors[1]), bend.weights))
     left, right, weights = map(np.concatenate, zip(*lanes))
     return left, right, weights
@@ -315,7 +318,7 @@ class Comparisons:
     """Each row is its left node less its right, between two limits."""
 
     nodes: tuple[Ints, Ints]
-    values: tuple[Floats, Floats]  # on the tape
+    values: tuple[Floats, Floats]  # in the graph
     limits: tuple[Floats, Floats]
 
 

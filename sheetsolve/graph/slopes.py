@@ -1,4 +1,4 @@
-"""Exact derivatives from a tape.
+"""Exact derivatives from a graph.
 
 Each operation's declared partials are the weights of edges from its arguments to its result. A
 sweep forwards or backwards along the edges applies the chain rule. The cells of a recurrence feed
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
-from sheetsolve.graph.nodes import Loop, Operation, Tape
+from sheetsolve.graph.nodes import Graph, Loop, Operation
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -27,7 +27,7 @@ _MOST_AT_ONCE = 20_000_000
 def edges(operation: Operation) -> Edges:
     numbers = [argument.numbers for argument in operation.arguments]
     found = []
-    for argument, partial in zip(operation.arguments, operation.partials):
+    for argument, partial in zip(operation.arguments, operation.rule.partials):
         if partial and argument.nodes is not None:
             with np.errstate(all="ignore"):
                 weights = partial(operation.result.numbers, *numbers)
@@ -43,13 +43,13 @@ def unsigned_edges(operation: Operation) -> Edges:
 
 
 def _result_nodes(operation: Operation) -> Ints:
-    nodes = np.arange(operation.first, operation.stop).reshape(operation.result.shape)
-    return nodes[..., None] if operation.reduces else nodes
+    nodes = operation.nodes
+    return nodes[..., None] if operation.rule.reduces else nodes
 
 
 class Slopes:
-    def __init__(self, tape: Tape, edges_of: Callable[[Operation], Edges] = edges) -> None:
-        self.tape = tape
+    def __init__(self, graph: Graph, edges_of: Callable[[Operation], Edges] = edges) -> None:
+        self.graph = graph
         self._edges_of = edges_of
         self._edges: dict[Operation, Edges] = {}
         self._couplings: dict[Loop, csr_array] = {}
@@ -61,37 +61,37 @@ class Slopes:
 
     def jacobian(self, nodes: Ints) -> Floats:
         """Dense, with a row for each node and a column for each variable."""
-        count = self.tape.variables
+        count = self.graph.variables
         if len(nodes) < count:
             return np.array([self.gradient(node) for node in nodes]).reshape(-1, count)
-        width = max(_MOST_AT_ONCE // self.tape.size, 1)
+        width = max(_MOST_AT_ONCE // self.graph.size, 1)
         batches = np.array_split(np.arange(count), -(-count // width))
         return np.concatenate([self._forward(batch).take(nodes, axis=1) for batch in batches]).T
 
     def gradient(self, nodes: Ints, weights: Floats = 1.0) -> Floats:
         """Of one node, or of a weighted sum of several."""
-        return self.backward(nodes, weights)[1 : self.tape.variables + 1]
+        return self.backward(nodes, weights)[1 : self.graph.variables + 1]
 
     def _forward(self, variables: Ints) -> Floats:
-        slopes = np.zeros((len(variables), self.tape.size))
+        slopes = np.zeros((len(variables), self.graph.size))
         slopes[np.arange(len(variables)), variables + 1] = 1.0
         return self._swept(slopes)
 
     def along(self, direction: Floats) -> Floats:
         """How much each node changes as the variables move in one direction."""
-        slopes = np.zeros((1, self.tape.size))
-        slopes[0, 1 : self.tape.variables + 1] = direction
+        slopes = np.zeros((1, self.graph.size))
+        slopes[0, 1 : self.graph.variables + 1] = direction
         return self._swept(slopes)[0]
 
     def gathered(self, own: Floats) -> Floats:
         """How much each node changes, if every node also makes a change of its `own`."""
-        slopes = np.zeros((1, self.tape.size))
-        slopes[0, 1 : self.tape.variables + 1] = own[1 : self.tape.variables + 1]
+        slopes = np.zeros((1, self.graph.size))
+        slopes[0, 1 : self.graph.variables + 1] = own[1 : self.graph.variables + 1]
         return self._swept(slopes, own)[0]
 
     def _swept(self, slopes: Floats, own: Floats | None = None) -> Floats:
         with np.errstate(all="ignore"):
-            for entry in self.tape.entries:
+            for entry in self.graph.entries:
                 if isinstance(entry, Loop):
                     self._push(entry.operations, slopes, own)
                     direct = slopes.take(entry.fed_by, axis=1)
@@ -108,7 +108,7 @@ class Slopes:
             )
             for i, (nodes, weights) in enumerate(self.edges(operation)):
                 term = slopes.take(nodes, axis=1)
-                if operation.reduces:
+                if operation.rule.reduces:
                     np.sum(term * weights, axis=-1, out=result)
                 elif i:
                     result += term * weights
@@ -118,11 +118,11 @@ class Slopes:
                 result += own[operation.first : operation.stop].reshape(operation.result.shape)
 
     def backward(self, nodes: Ints, weights: Floats = 1.0) -> Floats:
-        """How much a weighted sum of some nodes changes with each node of the tape."""
-        effects = np.zeros(self.tape.size)
+        """How much a weighted sum of some nodes changes with each node of the graph."""
+        effects = np.zeros(self.graph.size)
         np.add.at(effects, nodes, weights)
         with np.errstate(all="ignore"):
-            for entry in reversed(self.tape.entries):
+            for entry in reversed(self.graph.entries):
                 if isinstance(entry, Operation):
                     self._pull(entry, effects)
                 elif (direct := effects[entry.first : entry.first + len(entry.fed_by)]).any():
@@ -136,7 +136,7 @@ class Slopes:
         if not effect.any():
             return
         for nodes, weights in self.edges(operation):
-            share = (effect[..., None] if operation.reduces else effect) * weights
+            share = (effect[..., None] if operation.rule.reduces else effect) * weights
             if nodes.size == 1:
                 effects[nodes.item()] += share.sum()
             else:
@@ -149,10 +149,10 @@ class Slopes:
         from scipy.sparse.linalg import spsolve_triangular
 
         if loop not in self._couplings:
-            through = np.zeros(self.tape.size, bool)
+            through = np.zeros(self.graph.size, bool)
             through[loop.first + len(loop.fed_by) : loop.stop] = True
             rows = expanded(
-                picking(loop.fed_by, self.tape.size),
+                picking(loop.fed_by, self.graph.size),
                 self.matrix(loop.operations, loop.first),
                 through,
             )
@@ -179,19 +179,21 @@ class Slopes:
             np.concatenate(parts, dtype=kind)
             for parts, kind in zip(zip(*lanes), (np.int32, np.int32, float))
         )
-        return csr_array((weights, (rows, columns)), shape=(self.tape.size, self.tape.size))
+        return csr_array((weights, (rows, columns)), shape=(self.graph.size, self.graph.size))
 
     def sparse_jacobian(self, sums: "csr_array") -> "csr_array":
         """Of weighted sums of nodes."""
         from scipy.sparse import csr_array
 
-        tape = self.tape
-        if tape.variables * tape.size < 200_000 or any(isinstance(e, Loop) for e in tape.entries):
+        graph = self.graph
+        if graph.variables * graph.size < 200_000 or any(
+            isinstance(e, Loop) for e in graph.entries
+        ):
             used = np.unique(sums.indices)
             return csr_array(sums[:, used] @ self.jacobian(used))
-        through = np.arange(tape.size) > tape.variables
-        return expanded(sums, self.matrix(list(tape.operations())), through)[
-            :, 1 : tape.variables + 1
+        through = np.arange(graph.size) > graph.variables
+        return expanded(sums, self.matrix(list(graph.operations())), through)[
+            :, 1 : graph.variables + 1
         ]
 
 

@@ -1,6 +1,6 @@
 """Recognising a sum of squares, however the sheet spells it.
 
-On the tape, SUMSQ, SUMXMY2, SUMPRODUCT and a column of ^2 are all the same: squares, joined by
+In the graph, SUMSQ, SUMXMY2, SUMPRODUCT and a column of ^2 are all the same: squares, joined by
 linear operations. So the objective is followed back through those, and through any rising function
 around the whole, to see whether only squares with positive weights remain.
 """
@@ -11,12 +11,9 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.values import Values
-from sheetsolve.graph.nodes import Form, Operation
+from sheetsolve.graph.nodes import Form, Operation, nodes_of
 from sheetsolve.graph.slopes import Edges, Slopes, edges
 from sheetsolve.graph.structure import Structure
-
-_SCALINGS = ("*", "/", "negate", "%", "choice")
-_DIFFERENCES = ("+", "-", "last+", "last-")
 
 
 @dataclass(frozen=True)
@@ -41,17 +38,13 @@ class Squares:
     factor: float
 
 
-def nodes_of(values: Values) -> Ints:
-    return np.zeros(values.shape, np.int64) if values.nodes is None else values.nodes
-
-
 class LinearParts:
     """A node as a weighted sum of variables and of the nearest operations that are not linear."""
 
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
-        self.tape = structure.tape
-        self.slopes = Slopes(self.tape, self._straight_edges)
+        self.graph = structure.graph
+        self.slopes = Slopes(self.graph, self._straight_edges)
 
     def _straight_edges(self, operation: Operation) -> Edges:
         straight = self.structure.straight[operation]
@@ -59,14 +52,14 @@ class LinearParts:
             return []
         if straight.all():
             return edges(operation)
-        mask = straight[..., None] if operation.reduces else straight
+        mask = straight[..., None] if operation.rule.reduces else straight
         return [(nodes, weights * mask) for nodes, weights in edges(operation)]
 
     def of(self, nodes: Ints, signs: Floats) -> tuple[Floats, list[Bend]]:
         """For one node or a weighted sum of several: the weight of every node, and the bends."""
         weights = self.slopes.backward(nodes, signs)
         bends = []
-        for operation in self.tape.operations():
+        for operation in self.graph.operations():
             if not (straight := self.structure.straight[operation]).all():
                 own = weights[operation.first : operation.stop]
                 bent = ~np.broadcast_to(straight, operation.result.shape).ravel()
@@ -76,9 +69,9 @@ class LinearParts:
 
     def unscaled(self) -> tuple[Ints, Floats]:
         """For each node, the earliest node of which it is a constant multiple, and the multiple."""
-        bases, factors = np.arange(self.tape.size), np.ones(self.tape.size)
-        for operation in self.tape.operations():
-            if operation.name in _SCALINGS:
+        bases, factors = np.arange(self.graph.size), np.ones(self.graph.size)
+        for operation in self.graph.operations():
+            if operation.rule.scales:
                 own = slice(operation.first, operation.stop)
                 shape = operation.result.shape
                 for nodes, weights in self.slopes.edges(operation):
@@ -89,12 +82,11 @@ class LinearParts:
 
 
 def _is_rising(bend: Bend, forms: Ints) -> bool:
-    name = bend.operation.name
-    if name not in ("^", "LOG"):
-        return name in ("SQRT", "LN", "LOG10")
-    second = bend.argument(1)
-    fixed, number = not forms[nodes_of(second)].any(), second.numbers.item()
-    return bool(fixed and (0 < number < 1 if name == "^" else number > 1))
+    rises, count = bend.operation.rule.rises, len(bend.operation.arguments)
+    others = [bend.argument(position) for position in range(1, count)]
+    if rises is None or any(forms[nodes_of(other)].any() for other in others):
+        return False
+    return rises(*(other.numbers.item() for other in others))
 
 
 @dataclass(frozen=True)
@@ -120,19 +112,20 @@ class Core:
 
     @property
     def has_linear_terms(self) -> bool:
-        return bool(self.weights[1 : self.parts.tape.variables + 1].any())
+        return bool(self.weights[1 : self.parts.graph.variables + 1].any())
 
 
 def sum_of_squares(core: Core) -> Squares | None:
     parts, weights, bends = core.parts, core.weights, core.bends
-    tape, forms = parts.tape, parts.structure.forms
-    if not bends or core.has_linear_terms or any(b.operation.name not in "*^" for b in bends):
+    graph, forms = parts.graph, parts.structure.forms
+    products = all(bend.operation.rule.form in (Form.PRODUCT, Form.POWER) for bend in bends)
+    if not bends or core.has_linear_terms or not products:
         return None
     bases, factors = parts.unscaled()
     found = []
     for bend in bends:
         left, right = nodes_of(bend.argument(0)), nodes_of(second := bend.argument(1))
-        if bend.operation.name == "^":
+        if bend.operation.rule.form is Form.POWER:
             if forms[right].any() or (second.numbers != 2).any():
                 return None
             right = left
@@ -141,14 +134,14 @@ def sum_of_squares(core: Core) -> Squares | None:
         found.append((bases[left], bend.weights * factors[left] * factors[right]))
     residuals, each = map(np.concatenate, zip(*found))
     # ABS(e)^2 is e^2.
-    for operation in (o for o in tape.operations() if o.name == "ABS"):
+    for operation in (o for o in graph.operations() if o.rule.drops_sign):
         if (inside := (residuals >= operation.first) & (residuals < operation.stop)).any():
             signed = nodes_of(operation.arguments[0]).ravel()[residuals[inside] - operation.first]
             residuals[inside], each[inside] = bases[signed], each[inside] * factors[signed] ** 2
     if (each < 0).any() or not each.any():
         return None
     residuals, each = residuals[each > 0], each[each > 0]
-    totals = (o for o in tape.operations() if o.reduces and o.stop == o.first + 1)
+    totals = (o for o in graph.operations() if o.rule.reduces and o.stop == o.first + 1)
     outer = [abs(weights[o.first]) for o in totals if weights[o.first]]
     factor = float(each[0] if (each == each[0]).all() else outer[-1] if outer else 1.0)
     return Squares(residuals, each / factor, factor)
@@ -158,15 +151,15 @@ def observations(structure: Structure) -> tuple[Floats, Floats]:
     """For each node that is a constant less an estimate, or the reverse: the constant, and the
     sign with which it enters. The sign is 0 for any other node.
     """
-    size, forms = structure.tape.size, structure.forms
+    size, forms = structure.graph.size, structure.forms
     observed, signs = np.zeros((2, size))
-    for operation in structure.tape.operations():
-        if operation.name not in (*_DIFFERENCES, "choice"):
+    for operation in structure.graph.operations():
+        rule = operation.rule
+        if not (rule.adds or rule.passes_on):
             continue
         shape, own = operation.result.shape, slice(operation.first, operation.stop)
         lanes = [lane[own].reshape(shape) for lane in (observed, signs)]
-        sides = list(zip(operation.arguments, (1.0, -1.0 if operation.name[-1] == "-" else 1.0)))
-        sides = sides[: 1 if operation.name == "choice" else 2]
+        sides = [(a, slope()) for a, slope in zip(operation.arguments, rule.partials) if slope]
         # A constant in this very operation outranks one further in, and the left side the right.
         for argument, slope in reversed(sides):
             nodes = nodes_of(argument)

@@ -9,21 +9,21 @@ from functools import reduce
 import numpy as np
 
 from sheetsolve.arrays import Bools, Ints
-from sheetsolve.graph.nodes import Form, Loop, Operation, Tape
+from sheetsolve.graph.nodes import Form, Graph, Loop, Operation
 
 # A choice is stepped when the form of what decides it is above this.
 _STEADY = {Form.SWITCH: Form.CONSTANT, Form.GUARD: Form.QUADRATIC, Form.TALLY: Form.KINKED}
 
 
 class Structure:
-    def __init__(self, tape: Tape, held: Bools = False) -> None:
+    def __init__(self, graph: Graph, held: Bools = False) -> None:
         """Variables that are `held` count as constants."""
-        self.tape = tape
-        self.forms = np.zeros(tape.size, np.uint8)
-        self.forms[1 : tape.variables + 1] = np.where(held, Form.CONSTANT, Form.LINEAR)
+        self.graph = graph
+        self.forms = np.zeros(graph.size, np.uint8)
+        self.forms[1 : graph.variables + 1] = np.where(held, Form.CONSTANT, Form.LINEAR)
         # Where each operation is linear in those of its arguments that vary.
         self.straight: dict[Operation, Bools] = {}
-        for entry in tape.entries:
+        for entry in graph.entries:
             if isinstance(entry, Loop):
                 self._prove_loop(entry)
             else:
@@ -34,10 +34,10 @@ class Structure:
             np.zeros(1, np.uint8) if argument.nodes is None else self.forms[argument.nodes]
             for argument in operation.arguments
         ]
-        return [found[0].max(axis=-1, initial=0)] if operation.reduces else found
+        return [found[0].max(axis=-1, initial=0)] if operation.rule.reduces else found
 
     def _prove(self, operation: Operation) -> None:
-        rule, given = operation.form, self.of_arguments(operation)
+        rule, given = operation.rule.form, self.of_arguments(operation)
         highest = reduce(np.maximum, given)
         kept, raised = highest, np.maximum(highest, Form.SMOOTH)
         if rule is Form.PRODUCT:
@@ -76,19 +76,22 @@ class Structure:
 
     def upstream(self, nodes: Ints, choices: bool = True) -> Bools:
         """Which nodes these depend on, by a slope or also by a choice."""
-        needed = np.zeros(self.tape.size, bool)
+        needed = np.zeros(self.graph.size, bool)
         needed[nodes] = True
-        for entry in reversed(self.tape.entries):
+        for entry in reversed(self.graph.entries):
             if isinstance(entry, Loop) and needed[entry.first : entry.stop].any():
                 needed[entry.fed_by] = True
             for operation in reversed(entry.operations if isinstance(entry, Loop) else [entry]):
                 wanted = needed[operation.first : operation.stop].reshape(operation.result.shape)
-                for argument, partial in zip(operation.arguments, operation.partials):
+                for argument, partial in zip(operation.arguments, operation.rule.partials):
                     follow = (
-                        partial or choices or operation.form is Form.UNKNOWN or operation.reduces
+                        partial
+                        or choices
+                        or operation.rule.form is Form.UNKNOWN
+                        or operation.rule.reduces
                     )
                     if follow and argument.nodes is not None and wanted.any():
-                        mask = wanted[..., None] if operation.reduces else wanted
+                        mask = wanted[..., None] if operation.rule.reduces else wanted
                         sources, mask = np.broadcast_arrays(argument.nodes, mask)
                         needed[sources[mask]] = True
         return needed
@@ -96,7 +99,7 @@ class Structure:
     def culprit(self, nodes: Ints, above: Form) -> tuple[int, Operation] | None:
         """The first cell behind these nodes whose form is above some form, with its operation."""
         guilty = self.upstream(nodes) & (self.forms > above)
-        for operation in self.tape.operations():
+        for operation in self.graph.operations():
             bent = ~np.broadcast_to(self.straight[operation], operation.result.shape).ravel()
             found = np.flatnonzero(guilty[operation.first : operation.stop] & bent)
             if found.size:

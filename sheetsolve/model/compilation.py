@@ -32,10 +32,10 @@ _MOST_FITTED = 1000
 Engine = Callable[[Ints, Ints], Callable[[Floats], Floats]]
 
 _BENDS = {
-    "*": "multiplies two values that both depend on the variables",
-    "/": "divides by a value that depends on the variables",
-    "^": "takes a power that involves the variables",
-    "choice": "makes a choice or a test that depends on the variables",
+    Form.PRODUCT: "multiplies two values that both depend on the variables",
+    Form.QUOTIENT: "divides by a value that depends on the variables",
+    Form.POWER: "takes a power that involves the variables",
+    Form.UNKNOWN: "is calculated in a way whose slope is not known",
 }
 
 
@@ -141,7 +141,7 @@ class Compiled:
         domain, first = self.domain, self.first
         whole = (self.row_forms > Form.CONSTANT) & ~domain.bounds & domain.integer.any()
         if whole.any() and not domain.integer.all():
-            forms = Structure(first.tape, held=domain.integer).forms[first.nodes[1:]]
+            forms = Structure(first.graph, held=domain.integer).forms[first.nodes[1:]]
             whole &= ~forms.reshape(2, -1).any(axis=0)
         return whole
 
@@ -192,9 +192,11 @@ class Compiled:
         if found is None:
             return None
         slot, operation = found
-        how = _BENDS.get(operation.name, f"applies {operation.name} to the variables")
-        if operation.form is Form.UNKNOWN:
-            how = "is calculated in a way whose slope is not known"
+        rule = operation.rule
+        usual = f"applies {rule.name} to the variables"
+        if rule.chooses:
+            usual = "makes a choice or a test that depends on the variables"
+        how = _BENDS.get(rule.form, usual)
         return self.name(slot), f"({self.calculator.formulas.formula(slot)}) {how}"
 
     @cached_property

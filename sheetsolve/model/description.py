@@ -158,7 +158,7 @@ class Description:
         """Linear parts as sums of the variables, the rest as formulas with labels for cells."""
         compiled = self.compiled
         model, layout, functions = compiled.model, compiled.layout, compiled.functions
-        trace, x = compiled.at_zero, compiled.at_zero.tape.point
+        trace, x = compiled.at_zero, compiled.at_zero.graph.point
         if model.objective and layout.sign:
             goal, slot = "minimise" if layout.sign > 0 else "maximise", model.objective.slots
             if compiled.forms[0] <= Form.LINEAR:

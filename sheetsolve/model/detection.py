@@ -12,14 +12,13 @@ from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.values import BLANK, NUMBER, Values
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.calculator import Calculator
-from sheetsolve.graph.nodes import Operation
-from sheetsolve.graph.squares import Core, nodes_of, observations, sum_of_squares
+from sheetsolve.graph.nodes import Form, Operation, nodes_of
+from sheetsolve.graph.squares import Core, observations, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
 
 _TOTALS = {"SUM", "SUMSQ", "SUMXMY2", "SUMPRODUCT", "AVERAGE", "SUBTOTAL", "MAX"}
-_LOGARITHMS = {"LN", "LOG", "LOG10"}
 _FEWEST_ROWS = 3
 _MOST_TOTALS = 60
 _MOST_COEFFICIENTS = 500
@@ -101,7 +100,7 @@ def _misses(structure: Structure, live: list[Operation]) -> Ints:
 
 def _chances(live: list[Operation]) -> Ints:
     """The nodes of logarithms, if all are of probabilities."""
-    found = [o for o in live if o.name in _LOGARITHMS and o.stop - o.first >= _FEWEST_ROWS]
+    found = [o for o in live if o.rule.logarithm and o.stop - o.first >= _FEWEST_ROWS]
     if any(((o.arguments[0].numbers < 0) | (o.arguments[0].numbers > 1)).any() for o in found):
         found = []
     return np.concatenate([np.empty(0, np.int64), *(np.arange(o.first, o.stop) for o in found)])
@@ -109,8 +108,9 @@ def _chances(live: list[Operation]) -> Ints:
 
 def _drops_sign(operation: Operation) -> bool:
     first, last = operation.arguments[0], operation.arguments[-1]
-    squared = operation.name == "^" and bool((last.numbers == 2).all())
-    return squared or operation.name == "ABS" or (operation.name == "*" and first is last)
+    rule = operation.rule
+    squared = rule.form is Form.POWER and bool((last.numbers == 2).all())
+    return squared or rule.drops_sign or (rule.form is Form.PRODUCT and first is last)
 
 
 @np.errstate(all="ignore")
@@ -118,14 +118,14 @@ def _judged(structure: Structure, total: Values) -> tuple[Goal, Ints, bytes] | N
     """Which way is better, the nodes of the errors, and a key that is the same for any total of
     the same squares. None if it is no total of errors.
     """
-    tape, node = structure.tape, int(nodes_of(total)[0])
+    graph, node = structure.graph, int(nodes_of(total)[0])
     behind = structure.upstream(np.array([node]))
-    live = [o for o in tape.operations() if behind[o.first : o.stop].any()]
+    live = [o for o in graph.operations() if behind[o.first : o.stop].any()]
     misses, value = _misses(structure, live), total.numbers[0]
     for goal, sign in ((Goal.MINIMIZE, 1.0), (Goal.MAXIMIZE, -1.0)):
         squares = sum_of_squares(Core.of(structure, node, sign)) if misses.size else None
         if squares:
-            terms = squares.weights * tape.numbers()[squares.residuals] ** 2
+            terms = squares.weights * graph.numbers()[squares.residuals] ** 2
             return goal, misses, np.sort(terms).astype(np.float32).tobytes()
     if (chances := _chances(live)).size:
         return Goal.MAXIMIZE if value < 0 else Goal.MINIMIZE, chances, b""
@@ -147,8 +147,8 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
     constants = _shared_constants(calculator, total, rows) if given is None else given
     while 0 < len(constants) <= _MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
-            values, tape = cone.trace(store.numbers[constants])
-        structure = Structure(tape)
+            values, graph = cone.trace(store.numbers[constants])
+        structure = Structure(graph)
         if (verdict := _judged(structure, values)) is None:
             return None
         goal, errors, squares = verdict

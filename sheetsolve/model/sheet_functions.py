@@ -10,9 +10,9 @@ from sheetsolve.arrays import Bools, Floats, Ints, Sparse
 from sheetsolve.cells.values import FIRST_ERROR, TEXT, UNCOMPUTABLE, Texts, Values
 from sheetsolve.engine.cone import Cone
 from sheetsolve.graph.constants import added_constant
-from sheetsolve.graph.nodes import Form, Loop, Tape
+from sheetsolve.graph.nodes import Form, Graph, nodes_of
 from sheetsolve.graph.slopes import Slopes, picking, unsigned_edges
-from sheetsolve.graph.squares import Core, LinearParts, Squares, nodes_of, sum_of_squares
+from sheetsolve.graph.squares import Core, LinearParts, Squares, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
 from sheetsolve.solvers.problem import TOLERANCE, Point, Terms
@@ -35,18 +35,6 @@ def as_numbers(values: Values, texts: Texts) -> Floats:
         kinds == TEXT, np.where(values.numbers == texts.add(""), 0.0, np.nan), values.numbers
     )
     return np.where(kinds >= FIRST_ERROR, np.nan, numbers)
-
-
-def effort(cone: Cone, tape: Tape) -> float:
-    looped = sum(entry.stop - entry.first for entry in tape.entries if isinstance(entry, Loop))
-    operations = sum(1 for _ in tape.operations())
-    return (
-        5e-5
-        + 3e-5 * len(cone.schedule or ())
-        + 2e-5 * operations
-        + 5e-9 * tape.size
-        + 2e-7 * looped
-    )
 
 
 @dataclass(frozen=True)
@@ -72,17 +60,17 @@ class Outputs:
 
 
 class Trace:
-    def __init__(self, values: Values, tape: Tape) -> None:
-        self.values, self.tape, self.nodes = values, tape, nodes_of(values)
-        self.slopes = Slopes(tape)
+    def __init__(self, values: Values, graph: Graph) -> None:
+        self.values, self.graph, self.nodes = values, graph, nodes_of(values)
+        self.slopes = Slopes(graph)
 
     @cached_property
     def structure(self) -> Structure:
-        return Structure(self.tape)
+        return Structure(self.graph)
 
     @cached_property
     def unsigned(self) -> Slopes:
-        return Slopes(self.tape, unsigned_edges)
+        return Slopes(self.graph, unsigned_edges)
 
     def _by_row(self, of_nodes: Floats) -> Floats:
         totals: Floats = of_nodes[self.nodes[1:]].reshape(2, -1).sum(axis=0)
@@ -100,15 +88,15 @@ class Trace:
     @property
     def terms(self) -> Floats | float:
         """For each row, the size of the variables' contributions before they cancel."""
-        if not self.tape.point.any():
+        if not self.graph.point.any():
             return 0.0
-        sizes = self._by_row(self.unsigned.along(np.abs(self.tape.point)))
+        sizes = self._by_row(self.unsigned.along(np.abs(self.graph.point)))
         capped: Floats = np.minimum(np.nan_to_num(sizes), 10 * self.magnitudes.max())
         return capped
 
     @cached_property
     def numbers(self) -> Floats:
-        return self.tape.numbers()
+        return self.graph.numbers()
 
 
 def differences(function: Callable[[Floats], Floats | None], x: Floats) -> Floats:
@@ -134,8 +122,8 @@ class SheetFunctions:
         self, cone: Cone, layout: Outputs, first: Trace, other: Callable[[Floats], Floats] | None
     ) -> None:
         self.cone, self.layout, self.other = cone, layout, other
-        self.effort = effort(cone, first.tape) * (100 if other else 1)
-        self.exact = first.tape.exact and other is None
+        self.effort = cone.effort(first.graph) * (100 if other else 1)
+        self.exact = first.graph.exact and other is None
         self.uncomputed = 0
         self.constant, self._has_steps = 0.0, False
         form = first.structure.form(first.nodes)
@@ -164,9 +152,9 @@ class SheetFunctions:
         self.cone.session.check = check
 
     def trace(self, x: Floats) -> Trace:
-        if not np.array_equal(x, self._trace.tape.point):
+        if not np.array_equal(x, self._trace.graph.point):
             self._trace = Trace(*self.cone.trace(x.copy()))
-            self.exact &= self._trace.tape.exact
+            self.exact &= self._trace.graph.exact
         return self._trace
 
     def outputs(self, x: Floats, slopes: bool = False) -> Floats:
@@ -223,7 +211,7 @@ class SheetFunctions:
     def gradient(self, x: Floats, objective: float = 1.0, rows: Floats | None = None) -> Floats:
         layout = self.layout
         rows = np.zeros(len(layout.general)) if rows is None else rows
-        if not (self.exact and self.trace(x).tape.exact):
+        if not (self.exact and self.trace(x).graph.exact):
             slopes: Floats = np.append(objective, rows) @ self._approximate(x)
             return slopes
         trace = self.trace(x)
@@ -235,7 +223,7 @@ class SheetFunctions:
         return nodes, np.concatenate([[objective * layout.sign], rows, -rows])
 
     def terms(self, x: Floats, rows: Floats) -> Terms:
-        if not (self.exact and self.trace(x).tape.exact):
+        if not (self.exact and self.trace(x).graph.exact):
             weights, point = np.abs(np.append(1.0, rows)), self.evaluate(x)
             assert point
             values = weights @ np.abs(np.append(point.objective + self.constant, point.rows))
@@ -260,11 +248,11 @@ class SheetFunctions:
     def jacobian(self, x: Floats) -> Sparse:
         from scipy.sparse import csr_array
 
-        if not (self.exact and self.trace(x).tape.exact):
+        if not (self.exact and self.trace(x).graph.exact):
             return csr_array(self._approximate(x)[1:])
         if (trace := self.trace(x)) is not self._jacobian[0]:
             left, right = (
-                picking(trace.nodes[side], trace.tape.size)
+                picking(trace.nodes[side], trace.graph.size)
                 for side in (self.layout.left, self.layout.right)
             )
             self._jacobian = trace, trace.slopes.sparse_jacobian(left - right)
@@ -278,9 +266,9 @@ class SheetFunctions:
         return Core.of(trace.structure, int(trace.nodes[0]), self.layout.sign)
 
     def squares(self, trace: Trace) -> Squares | None:
-        """Tapes of one length are laid out alike, unless the variables choose between cells."""
-        layout = trace.tape.mark()
-        if layout not in self._squares or any(o.name == "choice" for o in trace.tape.operations()):
+        """Graphs of one length are laid out alike, unless the variables choose between cells."""
+        layout = trace.graph.mark()
+        if layout not in self._squares or any(o.rule.chooses for o in trace.graph.operations()):
             self._squares = {layout: sum_of_squares(self.core_of(trace))}
         return self._squares[layout]
 
@@ -293,6 +281,6 @@ class SheetFunctions:
     def residual_jacobian(self, x: Floats) -> Floats:
         squares = self.squares(trace := self.trace(x))
         assert squares
-        if not trace.tape.exact:
+        if not trace.graph.exact:
             return differences(lambda z: self.residuals(z) if self.evaluate(z) else None, x)
         return np.sqrt(squares.weights)[:, None] * trace.slopes.jacobian(squares.residuals)

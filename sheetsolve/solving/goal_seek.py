@@ -55,9 +55,9 @@ def _jacobian(cone: Cone, x: Floats) -> Sparse:
     from scipy.sparse import csr_array
 
     trace = Trace(*cone.trace(x))
-    if not trace.tape.exact and len(x) <= _MOST_DIFFERENCED:
+    if not trace.graph.exact and len(x) <= _MOST_DIFFERENCED:
         return csr_array(differences(lambda z: _misses(cone.evaluate(z)), x))
-    cells, targets = (picking(nodes, trace.tape.size) for nodes in trace.nodes.reshape(2, -1))
+    cells, targets = (picking(nodes, trace.graph.size) for nodes in trace.nodes.reshape(2, -1))
     return trace.slopes.sparse_jacobian(cells - targets)
 
 

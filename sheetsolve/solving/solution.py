@@ -56,7 +56,7 @@ def _notices(words: Description, outcome: Outcome) -> list[str]:
             f"The objective {model.objective} does not depend on the variables, so any point "
             "that meets the constraints is as good as another."
         )
-    if not problem.first.tape.exact and (found := problem.culprit(Form.STEPPED)):
+    if not problem.first.graph.exact and (found := problem.culprit(Form.STEPPED)):
         notices.append(f"Slopes are approximate, from differences, because {' '.join(found)}.")
     if outcome.point and problem.squares and domain.floored.any():
         x = outcome.point.x

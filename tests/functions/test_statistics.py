@@ -192,10 +192,10 @@ def test_a_standard_deviation_is_seen_as_a_sum_of_squares():
     calculator = calculated({**CELLS, "J1:J11": "=B{r}-$K$1*A{r}", "K1": [0.5, "=STDEV(J:J)"]})
     variable, objective = slots(calculator, "K1:K2")
     with calculator.trying(variable, objective) as cone:
-        values, tape = cone.trace(np.array([0.5]), first=True)
-    squares = sum_of_squares(Core.of(Structure(tape), int(values.nodes[0]), 1.0))
+        values, graph = cone.trace(np.array([0.5]), first=True)
+    squares = sum_of_squares(Core.of(Structure(graph), int(values.nodes[0]), 1.0))
     residuals = Y - 0.5 * X
-    np.testing.assert_allclose(tape.numbers()[squares.residuals], residuals - residuals.mean())
+    np.testing.assert_allclose(graph.numbers()[squares.residuals], residuals - residuals.mean())
 
 
 @pytest.mark.parametrize(

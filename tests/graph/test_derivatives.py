@@ -74,5 +74,5 @@ def test_an_infinite_slope_on_a_branch_not_taken_does_no_harm():
     cells = {"A1": 0.0, "B1": [0, 1], "C1:C2": "=IF(B{r}=0,3*$A$1,SQRT($A$1))"}
     calculator = calculated(cells)
     with calculator.trying(slots(calculator, "A1")[0], slots(calculator, "C1:C2").ravel()) as cone:
-        values, tape = cone.trace(np.zeros(1))
-    assert Slopes(tape).gradient(values.nodes[0]).tolist() == [3.0]
+        values, graph = cone.trace(np.zeros(1))
+    assert Slopes(graph).gradient(values.nodes[0]).tolist() == [3.0]

@@ -30,7 +30,7 @@ from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.operators import COMPARISONS, divide
 from sheetsolve.functions.library.totals import counted, extreme_of, numbers_or
 from sheetsolve.functions.ordering import equal_runs, has_wildcards, identities, matching, ranks
-from sheetsolve.functions.site import Range, influence, switched, texts
+from sheetsolve.functions.site import Range, influence, is_typed, switched, texts
 from sheetsolve.functions.windows import Windows, largest, same_size, size, smallest, strips, total
 
 _TESTS = ["=", "<>", "<", "<=", ">", ">=", "like", "unlike", "empty"]
@@ -190,7 +190,7 @@ def _conditional(target: Range | None, tests: Sequence[Range], finish: Finish | 
     """`tests` alternates ranges and criteria. With no `finish`, the rows are counted."""
     ranges = [*tests[::2], *([target] if target else [])]
     given = [criterion for criterion in tests[1::2] if isinstance(criterion, Values)]
-    failed = [r for r in ranges if isinstance(r, Values) and r.shape[1:] == (1, 1)]
+    failed = [r for r in ranges if is_typed(r)]
     if not same_size(*ranges):
         return Values.error(VALUE).after(*failed)
     found = strips(*ranges)
@@ -235,7 +235,7 @@ def _may_resize(addresses: Sequence[Reference | None]) -> bool:
 
 
 def _declare(name: str, finish: Finish, singular: bool = True) -> None:
-    @function(name + "IFS", "range (range value)+")
+    @function(name + "IFS", "range (range value)+", expands=True)
     def with_many(target: Range, *tests: Range) -> Values:
         return _conditional(target, tests, finish)
 
@@ -243,7 +243,7 @@ def _declare(name: str, finish: Finish, singular: bool = True) -> None:
         return _conditional(_resized(target, tested), (tested, criterion), finish)
 
     if singular:
-        function(name + "IF", "range value range?", strays=_may_resize)(with_one)
+        function(name + "IF", "range value range?", strays=_may_resize, expands=True)(with_one)
 
 
 _declare("SUM", _sum)

@@ -1,6 +1,9 @@
 """Conditions, choices and tests of a value's type."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -24,8 +27,9 @@ from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.totals import Source, items
 from sheetsolve.functions.ordering import compared
 from sheetsolve.functions.runner import aligned, as_values, steered
-from sheetsolve.functions.site import Lazy, Operand, Range, read, switched, texts
+from sheetsolve.functions.site import Lazy, Operand, Range, is_typed, read, switched, texts
 from sheetsolve.functions.windows import total
+from sheetsolve.graph.intervals import Interval
 from sheetsolve.graph.nodes import Form
 
 TRUE, FALSE = Values.single(1.0, LOGICAL), Values.single(0.0, LOGICAL)
@@ -62,12 +66,33 @@ def _is_more_than_a_value(operand: Operand) -> bool:
     return not (isinstance(operand, Reference) and operand.is_cell)
 
 
-@function("IF", "logical lazy lazy=FALSE", pointwise=True, quick=lambda c, a, b: a if c else b)
+def _either(condition: Interval, then: Interval, otherwise: Interval) -> Interval:
+    never = (condition.low == 0) & (condition.high == 0) & ~condition.text
+    always = ((condition.low > 0) | (condition.high < 0)) & ~condition.text
+    found = (then | otherwise).unless(always, then).unless(never, otherwise)
+    return found.failing(condition.error | condition.text)
+
+
+def _truth(*operands: Interval) -> Interval:
+    return Interval.truth(reduce(or_, (operand.error | operand.text for operand in operands)))
+
+
+@function(
+    "IF",
+    "logical lazy lazy=FALSE",
+    pointwise=True,
+    quick=lambda c, a, b: a if c else b,
+    expands=True,
+    picks=lambda _, *branches: branches,
+    bounds=_either,
+)
 def if_(condition: Values, then: Lazy, otherwise: Lazy | Values) -> Operand:
     return _pick(condition.numbers, [otherwise, then])
 
 
-@function("CHOOSE", "integer lazy+", pointwise=True)
+@function(
+    "CHOOSE", "integer lazy+", pointwise=True, expands=True, picks=lambda _, *options: options
+)
 def choose(index: Values, *options: Lazy) -> Operand:
     valid = (index.numbers >= 1) & (index.numbers <= len(options))
     return _pick(np.where(valid, index.numbers, 0.0), [Values.error(VALUE), *options])
@@ -99,7 +124,7 @@ def _first_true(
     return steered(chosen, *aligned(tried))
 
 
-@function("IFS", "(lazy lazy)+")
+@function("IFS", "(lazy lazy)+", expands=True, picks=lambda *pairs: pairs[1::2])
 def ifs(*arguments: Lazy) -> Operand:
     def test(condition: Lazy) -> Callable[[], Values]:
         return lambda: as_logical(condition.values())
@@ -107,7 +132,13 @@ def ifs(*arguments: Lazy) -> Operand:
     return _first_true(list(map(test, arguments[::2])), arguments[1::2], Values.error(NA))
 
 
-@function("SWITCH", "key lazy lazy+", pointwise=True)
+@function(
+    "SWITCH",
+    "key lazy lazy+",
+    pointwise=True,
+    expands=True,
+    picks=lambda *all_: (*all_[2::2], all_[-1]),
+)
 def switch(value: Values, *arguments: Lazy) -> Operand:
     def equals(case: Lazy) -> Values:
         left, right = aligned([value, case.values()])
@@ -121,7 +152,19 @@ def switch(value: Values, *arguments: Lazy) -> Operand:
 
 
 def _declare_catcher(name: str, catches: Callable[[Ints], Bools]) -> None:
-    @function(name, "value lazy", pointwise=True, quick=lambda x, y: x if x - x == 0 else y)
+    def bounds(value: Interval, instead: Interval) -> Interval:
+        uncaught = value.error & (name != "IFERROR")
+        return value.unless(value.error, replace(value, error=uncaught) | instead)
+
+    @function(
+        name,
+        "value lazy",
+        pointwise=True,
+        quick=lambda x, y: x if x - x == 0 else y,
+        expands=True,
+        picks=lambda *both: both,
+        bounds=bounds,
+    )
     def catcher(value: Values, instead: Lazy) -> Values:
         failed = catches(value.kinds)
         if not failed.any():
@@ -143,11 +186,9 @@ def _declare_connective(name: str, holds: Callable[[Any, Any], Any]) -> None:
     def quick(*terms: float) -> float:
         return float(holds(sum(map(bool, terms)), len(terms)))
 
-    @function(name, "areas+", form=Form.STEPPED, quick=quick)
+    @function(name, "areas+", form=Form.STEPPED, quick=quick, bounds=_truth)
     def connective(*sources: Source) -> Values:
-        typed = [
-            as_logical(s) if isinstance(s, Values) and s.shape[1:] == (1, 1) else s for s in sources
-        ]
+        typed = [as_logical(s) if is_typed(s) else s for s in sources]
         true, known, failures = np.zeros((1, 1, 1)), np.zeros((1, 1, 1)), []
         for strip, windows in items(*typed):
             counts = (strip.kinds == NUMBER) | (strip.kinds == LOGICAL)
@@ -163,7 +204,7 @@ _declare_connective("OR", lambda true, known: true > 0)
 _declare_connective("XOR", lambda true, known: true % 2 == 1)
 
 
-@function("NOT", "logical", pointwise=True, quick=lambda x: float(not x))
+@function("NOT", "logical", pointwise=True, quick=lambda x: float(not x), bounds=_truth)
 def not_(truth: Values) -> Values:
     return Values.logical(truth.numbers == 0)
 
@@ -174,7 +215,7 @@ function("NA", "")(lambda: Values.error(NA))
 
 
 def _declare_test(name: str, test: Callable[[Ints], Bools]) -> None:
-    @function(name, "value", pointwise=True)
+    @function(name, "value", pointwise=True, bounds=lambda _: Interval.truth(error=False))
     def is_of_type(value: Values) -> Values:
         return switched(Values.logical(test(value.kinds)), value, form=Form.GUARD)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.address import LAST_ROW
 from sheetsolve.cells.interruptions import Split
 from sheetsolve.cells.reference import Reference, compact
 from sheetsolve.cells.values import BLANK, FIRST_ERROR, NA, REF, TEXT, VALUE, Values, select
@@ -19,8 +20,9 @@ from sheetsolve.functions.ordering import (
     ranks,
 )
 from sheetsolve.functions.runner import steered
-from sheetsolve.functions.site import Lazy, Operand, Range, influence, read, texts
+from sheetsolve.functions.site import Lazy, Operand, Range, influence, is_typed, read, texts
 from sheetsolve.functions.windows import size, strips
+from sheetsolve.graph.intervals import Interval
 
 
 class _Lookup:
@@ -118,7 +120,7 @@ def _classic(key: Values, vector: Range, sign: int) -> Ints:
 
 def _finished(result: Range, searched: Range) -> Operand:
     """An error given in place of the table is the result."""
-    if isinstance(searched, Values) and searched.shape[1:] == (1, 1):
+    if is_typed(searched):
         result = read(result).after(searched)
     return steered(result, influence(searched))
 
@@ -132,7 +134,16 @@ def _entry(source: Range, row: int | Ints, column: int | Ints, faults: Ints) -> 
     return read(part_of(source, np.maximum(row, 1), np.maximum(column, 1), faults))
 
 
-@function("MATCH", "key array number=1", ignores=lambda key, row, kind: kind.numbers == 0)
+def _any_position(*_: Interval) -> Interval:
+    return Interval.between(1.0, LAST_ROW, error=True)
+
+
+@function(
+    "MATCH",
+    "key array number=1",
+    ignores=lambda key, row, kind: kind.numbers == 0,
+    bounds=_any_position,
+)
 def match(key: Values, vector: Range, kind: Values) -> Operand:
     if not _is_vector(vector):
         return Values.error(NA)
@@ -141,7 +152,7 @@ def match(key: Values, vector: Range, kind: Values) -> Operand:
 
 
 def _declare_table_lookup(name: str, down: bool) -> None:
-    @function(name, "key array integer logical=TRUE")
+    @function(name, "key array integer logical=TRUE", expands=True, picks=lambda *given: given[1:2])
     def table_lookup(key: Values, table: Range, number: Values, is_sorted: Values) -> Operand:
         vector = part_of(table, *((0, 1) if down else (1, 0)))
         found, line = _classic(key, vector, agreed(is_sorted.numbers)), whole(number)
@@ -169,6 +180,8 @@ def _may_overrun(addresses: Sequence[Reference | None]) -> bool:
     "key array array?",
     ignores=lambda key, row, *_: row.kinds >= FIRST_ERROR,
     strays=_may_overrun,
+    expands=True,
+    picks=lambda _, table, results: [results or table],
 )
 def lookup(key: Values, table: Range, results: Range | None) -> Operand:
     height, width = size(table)
@@ -198,13 +211,18 @@ def _modern(key: Values, vector: Range, match_mode: Values, search_mode: Values)
     return search.nearest(-how, last) if abs(how) == 1 else search.equal(how == 2, last)
 
 
-@function("XMATCH", "key array integer~0 integer~1")
+@function("XMATCH", "key array integer~0 integer~1", bounds=_any_position)
 def xmatch(key: Values, vector: Range, match_mode: Values, search_mode: Values) -> Operand:
     found = _modern(key, vector, match_mode, search_mode)
     return Values.error(VALUE) if found is None else _position(found, vector)
 
 
-@function("XLOOKUP", "key array array lazy? integer~0 integer~1")
+@function(
+    "XLOOKUP",
+    "key array array lazy? integer~0 integer~1",
+    expands=True,
+    picks=lambda *given: given[2:4],
+)
 def xlookup(
     key: Values, vector: Range, results: Range, missing: Lazy | None, *modes: Values
 ) -> Operand:

@@ -8,9 +8,9 @@ from sheetsolve.cells.values import NUM, VALUE, Values
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.arguments import agreed, first_error, flat, only_numbers, unless
 from sheetsolve.functions.library.operators import multiply
-from sheetsolve.functions.site import Range, influence, one, read, switched, traced
+from sheetsolve.functions.site import Range, influence, read, switched, traced
 from sheetsolve.functions.windows import total
-from sheetsolve.graph.nodes import Form
+from sheetsolve.graph.nodes import Form, Rule, one
 from sheetsolve.limits import LARGEST_ARRAY
 
 
@@ -18,7 +18,7 @@ def transposed(values: Values) -> Values:
     return values.moved(lambda lane: lane.swapaxes(1, 2))
 
 
-@function("TRANSPOSE", "array")
+@function("TRANSPOSE", "array", expands=True)
 def transpose(source: Range) -> Values:
     return transposed(read(source))
 
@@ -39,7 +39,7 @@ def product(left: Values, right: Values) -> Values:
         allow(cells, terms)
         return total(multiply(left[:, :, None], transposed(right)[:, None]))
     allow(cells, height * width)
-    # With too many terms for the tape, the slopes are left to finite differences.
+    # With too many terms for the graph, the slopes are left to finite differences.
     return switched(
         _finite(left.numbers @ right.numbers), influence(left, right), form=Form.UNKNOWN
     )
@@ -54,7 +54,7 @@ def matrix_product(first: Range, second: Range) -> Values:
 
 def _tangent(name: str, result: Values, linear: Values) -> Values:
     """A smooth result that has the slopes of some linear function of its arguments."""
-    return traced(name, Form.SMOOTH, result, (linear,), (one,))
+    return traced(Rule(name=name, form=Form.SMOOTH, partials=(one,)), result, (linear,))
 
 
 @function("MINVERSE", "array")

@@ -10,9 +10,9 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.cells.values import DIV0, NUM, ErrorValue, Values
 from sheetsolve.functions.declare import each, elementwise, function
-from sheetsolve.functions.ordering import compared
-from sheetsolve.functions.site import one
-from sheetsolve.graph.nodes import Form
+from sheetsolve.functions.ordering import compared, difference
+from sheetsolve.graph.intervals import Interval
+from sheetsolve.graph.nodes import Form, one
 
 LONGEST_TEXT = 32_767
 # A formula's last + or - gives exactly 0 when all but the last three bits of a number cancel.
@@ -24,11 +24,13 @@ def _minus_one(*_: Floats) -> float:
 
 
 _TWO = "number number"
-add = elementwise("+", _TWO, form=Form.LINEAR, partials=[one, one])(operator.add)
-subtract = elementwise("-", _TWO, form=Form.LINEAR, partials=[one, _minus_one])(operator.sub)
-negate = elementwise("negate", form=Form.LINEAR, partials=[_minus_one])(operator.neg)
+add = elementwise("+", _TWO, form=Form.LINEAR, partials=[one, one], turns=())(operator.add)
+subtract = elementwise("-", _TWO, form=Form.LINEAR, partials=[one, _minus_one], turns=())(
+    operator.sub
+)
+negate = elementwise("negate", form=Form.LINEAR, partials=[_minus_one], turns=())(operator.neg)
 multiply = elementwise(
-    "*", _TWO, form=Form.PRODUCT, partials=[lambda r, x, y: y, lambda r, x, y: x]
+    "*", _TWO, form=Form.PRODUCT, partials=[lambda r, x, y: y, lambda r, x, y: x], turns=()
 )(operator.mul)
 divide = elementwise(
     "/",
@@ -37,6 +39,7 @@ divide = elementwise(
     partials=[lambda r, x, y: 1 / y, lambda r, x, y: -r / y],
     errors={DIV0: lambda x, y: y == 0},
     quick=lambda x, y: x / y if y else math.nan,
+    turns=(0,),
 )(operator.truediv)
 
 
@@ -48,6 +51,7 @@ def _declare_last(symbol: str, combine: Callable[[Any, Any], Any], slope: Any) -
         _TWO,
         form=Form.LINEAR,
         partials=[one, slope],
+        turns=(),
         quick=lambda x, y: 0.0 if (r := combine(x, y)) * r < squared * x * x else r,
     )
     def last(x: Floats, y: Floats) -> Floats:
@@ -59,7 +63,7 @@ _declare_last("+", operator.add, one)
 _declare_last("-", operator.sub, _minus_one)
 
 
-@elementwise("%", form=Form.LINEAR, partials=[lambda r, x: 0.01])
+@elementwise("%", form=Form.LINEAR, partials=[lambda r, x: 0.01], turns=())
 def percent(x: Floats) -> Floats:
     return x / 100
 
@@ -69,6 +73,12 @@ def _plain_power(x: float, y: float) -> float:
         return math.pow(x, y)
     except (OverflowError, ValueError):
         return math.nan
+
+
+def _of_negative_base(found: Interval, base: Interval, exponent: Interval) -> Interval:
+    """Its powers change sign from one whole exponent to the next."""
+    wild = (base.low < 0) & exponent.varies
+    return found.unless(wild, Interval.between(-np.inf, np.inf, error=True))
 
 
 @elementwise(
@@ -81,6 +91,9 @@ def _plain_power(x: float, y: float) -> float:
     ],
     errors={DIV0: lambda x, y: (x == 0) & (y < 0), NUM: lambda x, y: (x == 0) & (y == 0)},
     quick=_plain_power,
+    turns=(0,),
+    mended=_of_negative_base,
+    rises=lambda exponent: 0 < exponent < 1,
 )
 def power(x: Floats, y: Floats) -> Floats:
     result = x * x if y.size == 1 and y.item() == 2 else x**y
@@ -94,7 +107,18 @@ def power(x: Floats, y: Floats) -> Floats:
 
 
 def _declare_comparison(symbol: str, test: Callable[[Any, Any], Any]) -> None:
-    @function(symbol, "key key", pointwise=True, quick=lambda x, y: 1.0 if test(x, y) else 0.0)
+    def bounds(left: Interval, right: Interval) -> Interval:
+        ends = np.broadcast_arrays(left.low, right.high, left.high, right.low)
+        least, most = difference(*ends[:2]), difference(*ends[2:])
+        outcomes = np.array([test(gap, 0) for gap in (least, np.clip(0.0, least, most), most)])
+        other = left.other | right.other
+        must, may = outcomes.all(axis=0) & ~other, outcomes.any(axis=0) | other
+        return Interval.truth(left.error | right.error, must, may)
+
+    def quick(x: float, y: float) -> float:
+        return 1.0 if test(x, y) else 0.0
+
+    @function(symbol, "key key", pointwise=True, quick=quick, bounds=bounds)
     def comparison(left: Values, right: Values) -> Values:
         return Values.logical(test(compared(left, right, equality=symbol in ("=", "<>")), 0))
 

@@ -7,7 +7,7 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.cells.values import NUM, Values
 from sheetsolve.functions.site import traced
-from sheetsolve.graph.nodes import Form
+from sheetsolve.graph.nodes import Form, Rule
 
 _NEWTON_STEPS = 50
 _HALVINGS = 64
@@ -55,4 +55,5 @@ def break_even(
     result = Values(rate).failing(~np.isfinite(rate) | (guess.numbers <= -1), NUM)
     # The rate moves so as to undo whatever else moves the balance.
     residual = balance(Values(result.numbers))
-    return traced(name, Form.SMOOTH, result, (residual,), (lambda r, _: -1 / slope(r),))
+    rule = Rule(name=name, form=Form.SMOOTH, partials=(lambda r, _: -1 / slope(r),))
+    return traced(rule, result, (residual,))

@@ -13,6 +13,7 @@ from sheetsolve.functions.declare import each, function
 from sheetsolve.functions.runner import steered
 from sheetsolve.functions.site import Areas, Operand, Range, here, influence, read, switched, texts
 from sheetsolve.functions.windows import size
+from sheetsolve.graph.intervals import Interval
 from sheetsolve.graph.nodes import Form
 
 _R1C1 = re.compile(r"(?:(R)(?:(\d{1,7})|\[(-?\d{1,7})\])?)?(?:(C)(?:(\d{1,5})|\[(-?\d{1,5})\])?)?")
@@ -56,12 +57,12 @@ def intersected(reference: Reference) -> Reference:
     return result
 
 
-@function("SINGLE", "array")
+@function("SINGLE", "array", expands=True, needs_cells=True)
 def single(source: Range) -> Range:
     return source[:, :1, :1] if isinstance(source, Values) else intersected(source)
 
 
-@function(":", "range range", strays=True)
+@function(":", "range range", strays=True, expands=True)
 def span(first: Range, last: Range) -> Range:
     if isinstance(first, Values) or isinstance(last, Values) or first.sheet != last.sheet:
         return _failed(first, last)
@@ -73,7 +74,7 @@ def span(first: Range, last: Range) -> Range:
     )
 
 
-@function("intersect", "range range")
+@function("intersect", "range range", expands=True, needs_cells=True)
 def intersection(first: Range, second: Range) -> Range:
     if isinstance(first, Values) or isinstance(second, Values) or first.sheet != second.sheet:
         return _failed(first, second)
@@ -82,7 +83,7 @@ def intersection(first: Range, second: Range) -> Range:
     return placed(first, (top, left, bottom, right), ((top > bottom) | (left > right)) * NULL)
 
 
-@function(",", "areas+")
+@function(",", "areas+", expands=True, needs_cells=True)
 def union(*sources: Range | Areas) -> Operand:
     if any(isinstance(source, Values) for source in sources):
         return _failed(*sources)
@@ -116,7 +117,21 @@ def part_of(source: Range, row: Edge, column: Edge, faults: int | Ints = 0) -> R
     return result.after(Values(np.zeros(faults.shape), faults))
 
 
-@function("INDEX", "table integer integer? integer~1")
+def _any_entry(table: Interval, *places: Interval | None) -> Interval:
+    """An index of 0 would give a whole row or column, which has no node."""
+    found = table.failing(True)
+    for place in filter(None, places):
+        found = found.unless(place.varies & (place.low < 1), Interval.anything())
+    return found
+
+
+@function(
+    "INDEX",
+    "table integer integer? integer~1",
+    expands=True,
+    picks=lambda table, *_: [table],
+    bounds=_any_entry,
+)
 def index(source: Range | Areas, row: Values, column: Values | None, area: Values) -> Operand:
     parts = source.parts if isinstance(source, Areas) else (source,)
     number = whole(area)

@@ -9,9 +9,9 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.cells.values import DIV0, LOGICAL, NUM, VALUE, Values
 from sheetsolve.functions.coercion import as_number
-from sheetsolve.functions.declare import elementwise, function
-from sheetsolve.functions.site import one
-from sheetsolve.graph.nodes import Form
+from sheetsolve.functions.declare import elementwise, first_only, function
+from sheetsolve.graph.intervals import Interval
+from sheetsolve.graph.nodes import Form, one
 
 # Read from text, as NumPy's powers need not be correctly rounded.
 _TENS = np.array([float(f"1e{power}") for power in range(309)])
@@ -61,7 +61,7 @@ def _declare_to_digits(name: str, line: str, whole: _ToWhole) -> None:
         size = whole(_as_shown(abs(x) * scale))
         return (size if x >= 0 else 0.0 - size) / scale
 
-    @elementwise(name, line, form=Form.STEPPED, quick=quick)
+    @elementwise(name, line, form=Form.STEPPED, quick=quick, turns=(), mended=first_only)
     def to_digits(x: Floats, digits: Floats) -> Floats:
         scale = _TENS[np.minimum(np.abs(digits), 308).astype(np.int64)]
         size = np.where(digits < 0, np.abs(x) / scale, np.abs(x) * scale)
@@ -76,13 +76,17 @@ _declare_to_digits("ROUNDDOWN", "number integer", _down)
 _declare_to_digits("TRUNC", "number integer=0", _down)
 
 
-@elementwise("INT", form=Form.STEPPED, quick=lambda x: np.float64(_as_shown(x) // 1))
+@elementwise("INT", form=Form.STEPPED, turns=(), quick=lambda x: np.float64(_as_shown(x) // 1))
 def floor(x: Floats) -> Floats:
     return np.floor(snapped(x))
 
 
 def _divisor_slope(result: Floats, x: Floats, y: Floats) -> Floats:
     return -(x // y)
+
+
+def _up_to_divisor(found: Interval, _: Interval, divisor: Interval) -> Interval:
+    return Interval.between(np.minimum(divisor.low, 0), np.maximum(divisor.high, 0), found.error)
 
 
 @elementwise(
@@ -92,22 +96,24 @@ def _divisor_slope(result: Floats, x: Floats, y: Floats) -> Floats:
     partials=[one, _divisor_slope],
     errors={DIV0: lambda x, y: y == 0, NUM: lambda x, y: np.abs(x / y) >= _LARGEST_QUOTIENT},
     quick=operator.mod,
+    turns=(0,),
+    mended=_up_to_divisor,
 )
 def remainder(x: Floats, y: Floats) -> Floats:
     return x % y
 
 
-@elementwise("QUOTIENT", _TWO, form=Form.STEPPED, errors={DIV0: lambda x, y: y == 0})
+@elementwise("QUOTIENT", _TWO, form=Form.STEPPED, errors={DIV0: lambda x, y: y == 0}, turns=(0,))
 def quotient(x: Floats, y: Floats) -> Floats:
     return np.trunc(x / y) + 0.0
 
 
-@elementwise("EVEN", form=Form.STEPPED)
+@elementwise("EVEN", form=Form.STEPPED, turns=())
 def even(x: Floats) -> Floats:
     return np.copysign(2 * _up(snapped(np.abs(x)) / 2), x)
 
 
-@elementwise("ODD", form=Form.STEPPED)
+@elementwise("ODD", form=Form.STEPPED, turns=())
 def odd(x: Floats) -> Floats:
     return np.where(x < 0, -1, 1) * (_up(snapped(np.abs(x))) // 2 * 2 + 1)
 
@@ -136,7 +142,15 @@ def _declare_multiple(
 ) -> None:
     """Between its jumps the result is a fixed number of steps, so it has a slope in the step."""
     partials = [None, lambda r, x, step, *_: r / step]
-    elementwise(names, line, form=Form.STEPPED, partials=partials, errors=errors)(kernel)
+    elementwise(
+        names,
+        line,
+        form=Form.STEPPED,
+        partials=partials,
+        errors=errors,
+        turns=(0,),
+        mended=first_only,
+    )(kernel)
 
 
 def _declare_directed(name: str, aliases: str, direction: np.ufunc) -> None:

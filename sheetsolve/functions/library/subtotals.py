@@ -78,7 +78,7 @@ def _not_references(sources: tuple[Source, ...]) -> Values | None:
     return Values.error(VALUE).after(*arrays) if arrays else None
 
 
-@function("SUBTOTAL", "integer areas+")
+@function("SUBTOTAL", "integer areas+", needs_cells=True)
 def subtotal(which: Values, *sources: Source) -> Operand:
     hundreds, number = divmod(agreed(which.numbers), 100)
     if hundreds not in (0, 1) or not 1 <= number <= 11:
@@ -89,7 +89,7 @@ def subtotal(which: Values, *sources: Source) -> Operand:
     return _not_references(sources) or _applied(_OF_RANGES[number - 1], sieved)
 
 
-@function("AGGREGATE", "integer integer table+")
+@function("AGGREGATE", "integer integer table+", needs_cells=True)
 def aggregate(which: Values, options: Values, *sources: Source) -> Operand:
     number, option = agreed(which.numbers), agreed(options.numbers)
     takes_k = number > len(_OF_RANGES)

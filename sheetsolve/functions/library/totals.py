@@ -26,7 +26,7 @@ from sheetsolve.cells.values import (
 from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.operators import add, divide, multiply, subtract
-from sheetsolve.functions.site import Areas, Range, influence, switched
+from sheetsolve.functions.site import Areas, Range, adjusted, here, influence, is_typed, switched
 from sheetsolve.functions.windows import (
     Reduction,
     Windows,
@@ -47,7 +47,7 @@ def items(*sources: Source, typed: bool = True) -> Iterator[tuple[Values, Window
     """Each range as a strip. With `typed`, a value given directly counts as a number."""
     for source in sources:
         for part in source.parts if isinstance(source, Areas) else (source,):
-            if isinstance(part, Values) and part.shape[1:] == (1, 1) and typed:
+            if is_typed(part) and typed:
                 part = as_number(part)
             if isinstance(part, Reference) and part.count == 1 and not part.is_cell:
                 strip = part.store.read(part.occupied())
@@ -110,15 +110,21 @@ def _count_of(pieces: list[tuple[Values, Windows]], test: Callable[[Ints], Bools
 
 
 def _average_of(pieces: list[tuple[Values, Windows]]) -> Values:
-    return divide(_sum_of(pieces, lambda x: x), _count_of(pieces, lambda tags: tags == NUMBER))
+    graph = here().graph
+    # What is always a number or an error always counts, as an error is the result anyway.
+    bare = [
+        (strip if graph and graph.has_mixed_nodes(strip) else Values(strip.numbers, strip.tags), w)
+        for strip, w in pieces
+    ]
+    return divide(_sum_of(pieces, lambda x: x), _count_of(bare, lambda tags: tags == NUMBER))
 
 
 def extreme_of(pieces: list[tuple[Values, Windows]], reduction: Reduction) -> Values:
     parts = [w.fold(numbers_or(strip, reduction.identity), reduction) for strip, w in pieces]
     result = _combine(parts, reduction)
-    return Values(
-        np.where(np.isinf(result.numbers), 0.0, result.numbers), result.tags, result.nodes
-    )
+    if not (empty := np.isinf(result.numbers)).any():
+        return result
+    return adjusted(Values(np.where(empty, 0.0, result.numbers), result.tags), result)
 
 
 def _with_texts(sources: tuple[Source, ...]) -> list[tuple[Values, Windows]]:
@@ -137,12 +143,12 @@ def _some_factor_is_zero(*rows: Values) -> bool:
     return any(map(_adds_nothing, rows))
 
 
-@function("SUM", "areas+", quick=lambda *terms: sum(terms), ignores=_adds_nothing)
+@function("SUM", "areas+", quick=lambda *terms: sum(terms), ignores=_adds_nothing, expands=True)
 def sum_(*sources: Source) -> Values:
     return _sum_of(list(items(*sources)), lambda x: x)
 
 
-@function("SUMSQ", "areas+", ignores=_adds_nothing)
+@function("SUMSQ", "areas+", ignores=_adds_nothing, expands=True)
 def sum_of_squares(*sources: Source) -> Values:
     return _sum_of(list(items(*sources)), lambda x: multiply(x, x))
 
@@ -160,7 +166,13 @@ def count_all(*sources: Source) -> Values:
     return _count_of(list(items(*sources)), lambda tags: tags != BLANK)
 
 
-@function("AVERAGE", "areas+", quick=lambda *terms: sum(terms) / len(terms), ignores=_has_no_number)
+@function(
+    "AVERAGE",
+    "areas+",
+    quick=lambda *terms: sum(terms) / len(terms),
+    ignores=_has_no_number,
+    expands=True,
+)
 def average(*sources: Source) -> Values:
     return _average_of(list(items(*sources)))
 
@@ -170,12 +182,16 @@ def average_all(*sources: Source) -> Values:
     return _average_of(_with_texts(sources))
 
 
-@function("MAX", "areas+", quick=lambda *terms: max(terms), ignores=lambda *rows: True)
+@function(
+    "MAX", "areas+", quick=lambda *terms: max(terms), ignores=lambda *rows: True, expands=True
+)
 def maximum(*sources: Source) -> Values:
     return extreme_of(list(items(*sources)), largest)
 
 
-@function("MIN", "areas+", quick=lambda *terms: min(terms), ignores=lambda *rows: True)
+@function(
+    "MIN", "areas+", quick=lambda *terms: min(terms), ignores=lambda *rows: True, expands=True
+)
 def minimum(*sources: Source) -> Values:
     return extreme_of(list(items(*sources)), smallest)
 
@@ -207,10 +223,10 @@ def _rows(values: Values) -> Values:
     return values.reshape(values.shape[0], 1, 1, -1)
 
 
-@function("SUMPRODUCT", "array+", ignores=_some_factor_is_zero)
+@function("SUMPRODUCT", "array+", ignores=_some_factor_is_zero, expands=True)
 def sum_of_products(*sources: Range) -> Values:
     if not same_size(*sources):
-        failed = [s for s in sources if isinstance(s, Values) and s.shape[1:] == (1, 1)]
+        failed = [s for s in sources if is_typed(s)]
         return Values.error(VALUE).after(*failed)
     # One range given twice is read once, so that its squares are seen as such.
     distinct = list(dict.fromkeys(sources))
@@ -239,7 +255,7 @@ def pairs(first: Range, second: Range) -> tuple[Values, Values, Bools] | None:
 
 
 def _declare_paired(name: str, term: Callable[[Values, Values], Values]) -> None:
-    @function(name, "array array")
+    @function(name, "array array", expands=True)
     def paired(first: Range, second: Range) -> Values:
         found = pairs(first, second)
         if found is None:

@@ -1,0 +1,64 @@
+"""Running the graph's passes, whose kernels need to know the workbook."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sheetsolve.arrays import Bools, Floats
+from sheetsolve.cells.store import Store
+from sheetsolve.cells.values import Values
+from sheetsolve.functions.calls import Elsewhere, interval_of
+from sheetsolve.graph.intervals import Interval
+from sheetsolve.graph.nodes import Graph
+
+if TYPE_CHECKING:
+    from sheetsolve.graph.values import ManyPoints
+
+# In nominal seconds: to plan a stage, to run it, and for each element at each point.
+_TO_PLAN, _A_STAGE, _AN_ELEMENT = 6e-5, 2e-5, 4e-9
+
+
+@dataclass(frozen=True)
+class AtOnce:
+    """A cone's outputs at many points. It holds for as long as the cone does."""
+
+    store: Store
+    plan: "ManyPoints"
+
+    @classmethod
+    def of(
+        cls, store: Store, graph: Graph, outputs: Values, count: int, singly: float
+    ) -> "AtOnce | None":
+        """None if the graph is opaque, or if so many points are quicker at `singly` seconds each."""
+        from sheetsolve.graph import schedule, values
+
+        if not graph.complete or schedule.length(graph) * _TO_PLAN > count * singly:
+            return None
+        try:
+            found = cls(store, values.ManyPoints(graph, outputs))
+        except schedule.Opaque:
+            return None
+        return found if found.effort(count) < count * singly else None
+
+    def effort(self, count: int) -> float:
+        """Roughly the seconds that so many points take."""
+        batches = -(-count // self.plan.width)
+        return (
+            batches * (self.plan.stages + 5) * _A_STAGE + count * self.plan.elements * _AN_ELEMENT
+        )
+
+    def at(self, points: Values) -> tuple[Values, Bools]:
+        """Each has a row for each point. Also says which points must be calculated singly."""
+        with Elsewhere(self.store), np.errstate(all="ignore"):
+            return self.plan.at(points)
+
+
+def ranges(store: Store, graph: Graph, values: Values, lower: Floats, upper: Floats) -> Interval:
+    """All that some of a graph's values can be, while its variables stay within their bounds."""
+    from sheetsolve.graph.ranges import Ranges
+
+    if not graph.complete:
+        return Interval.anything().moved(lambda lane: np.full(values.shape, lane))
+    with Elsewhere(store), np.errstate(all="ignore"):
+        return Ranges(graph, lower, upper, interval_of).of(values)
