@@ -1,18 +1,19 @@
 """Solving a small model once for each row of a table."""
 
-from collections.abc import Callable
-from typing import Unpack, get_args
+from typing import Unpack
 
 import numpy as np
 
-from sheetsolve.api.recalc import check_choice, usable_seed
-from sheetsolve.api.solve import ModelOptions, apply_settings, request
+from sheetsolve.api.options.declarations import EachRowOptions
+from sheetsolve.api.options.option import checked
+from sheetsolve.api.recalc import output_target
+from sheetsolve.api.solve import apply_settings, request
 from sheetsolve.cells.address import column_letters
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, naming
 from sheetsolve.files.saving import save
 from sheetsolve.files.tables import table_path, write_table
 from sheetsolve.model.choice import choose
@@ -22,36 +23,8 @@ from sheetsolve.model.model import Model
 from sheetsolve.results.base import Status, overall
 from sheetsolve.results.each_row import EachRowResult, RowSolution
 from sheetsolve.solvers.problem import Limits
-from sheetsolve.solvers.strategy import Method
 from sheetsolve.solving import each_row
 from sheetsolve.solving.pipeline import Answer
-
-
-class RepeatOptions(ModelOptions, total=False):
-    """Of the commands that solve one model many times. The time limit is for each solve."""
-
-    method: Method
-    time_limit: float
-    seed: int
-    progress: Callable[[int, int], None] | None
-    table: PathLike | None
-    output: OutputLike | None
-    out_dir: PathLike | None
-    in_place: bool
-    write: bool
-
-
-def method_and_limits(options: RepeatOptions) -> tuple[Method, Limits]:
-    method, seconds = options.get("method", "auto"), options.get("time_limit", 60.0)
-    check_choice("method", method, get_args(Method))
-    if not seconds > 0:
-        raise SheetsolveError("the time limit must be more than 0 seconds.")
-    return method, Limits(seconds, usable_seed(options.get("seed", 0)))
-
-
-def output_path(document: Document, options: RepeatOptions) -> Target | None:
-    where = options.get("output"), options.get("out_dir"), options.get("in_place", False)
-    return destination(document.path, SOLVED_TAG, *where) if options.get("write", True) else None
 
 
 def _solution(store: Store, row: int, model: Model, found: Answer) -> RowSolution:
@@ -76,33 +49,33 @@ def _column_names(store: Store, labels: Labels, model: Model) -> tuple[str, ...]
     )
 
 
-def solve_each_row(
-    book: BookLike, *, last_row: int | None = None, **options: Unpack[RepeatOptions]
-) -> EachRowResult:
+def solve_each_row(book: BookLike, **options: Unpack[EachRowOptions]) -> EachRowResult:
     """Solve a model that is stated for the first row of a table, and then for each row below.
 
     The rows are those that hold a copy of the objective's formula or, given `last_row`, any
     formula. References to the first row move down with it, unless written as K$2. A row with no
     solution keeps its values. The other options are those of `solve`.
     """
-    wanted, (method, limits) = request(options, RepeatOptions), method_and_limits(options)
+    options = checked(EachRowOptions, options)
+    wanted, limits = request(options), Limits(options["time_limit"], options["seed"])
     # The rows are told by true copies of a formula.
     document = Document(book, wanted.sheet, limits.seed, by_shape=False)
     calculator, store = document.calculator, document.calculator.store
     with naming(document.path):
-        target = output_path(document, options)
-        table = table_path(options.get("table"), [document.path, target])
+        target = output_target(document, SOLVED_TAG, options)
+        table = table_path(options["table"], [document.path, target])
         notices = document.stale_notices()
-        apply_settings(document, wanted, options.get("set"))
+        apply_settings(document, wanted, options["set"])
         first = choose(calculator, wanted)
-        rows = each_row.rows_below(calculator, first, last_row)
+        rows = each_row.rows_below(calculator, first, options["last_row"])
         if odd := store.addresses(each_row.formulas_left_out(calculator, first, rows)):
+            which = f"{odd[0]} and {len(odd) - 1:,} more" if len(odd) > 1 else odd[0]
             notices.append(
-                f"{odd[0]}{f' and {len(odd) - 1:,} more' * (len(odd) > 1)} is no copy of the "
-                "objective's formula, so its row was left out. Use --last-row to include it."
+                f"{which} is no copy of the objective's formula, so its row was left out. Use "
+                "--last-row to include it."
             )
         models = each_row.copied_down(calculator, first, rows, wanted.subject_to)
-        answers = each_row.solve(calculator, models, method, limits, options.get("progress"))
+        answers = each_row.solve(calculator, models, options["method"], limits, options["progress"])
         if all(found.status is Status.ERROR for found in answers):
             raise SheetsolveError(answers[0].wording.remark)
         solved = sum(found.x is not None for found in answers)

@@ -1,62 +1,42 @@
 """Recalculating one workbook."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Unpack
 
 import numpy as np
 
+from sheetsolve.api.options.declarations import OutputOptions, RecalcOptions
+from sheetsolve.api.options.option import checked
 from sheetsolve.cells.values import FIRST_ERROR, UNCOMPUTABLE
-from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import RECALCULATED_TAG, OutputLike, PathLike, destination, naming
+from sheetsolve.files.paths import RECALCULATED_TAG, Target, destination, naming
 from sheetsolve.files.saving import save
 from sheetsolve.results.base import Status
 from sheetsolve.results.recalc import RecalcResult
 
-EngineName = Literal["compiled", "formulas"]
+
+def output_target(document: Document, tag: str, options: OutputOptions) -> Target | None:
+    """Where any command's workbook is to go, if it is to be written."""
+    if not options["write"]:
+        return None
+    return destination(
+        document.path, tag, options["output"], options["out_dir"], options["in_place"]
+    )
 
 
-def check_choice(what: str, given: str, choices: tuple[str, ...]) -> None:
-    if given not in choices:
-        raise SheetsolveError(f"there is no {what} {given!r}. Choose from {', '.join(choices)}.")
-
-
-def usable_seed(seed: int) -> int:
-    """Any whole number will do. One too long for RAND's 64 bits is folded into them."""
-    if not isinstance(seed, int | np.integer):
-        raise SheetsolveError(f"the seed is {seed!r:.40}. Give a whole number.")
-    return int(seed) if abs(int(seed)) < 2**63 else int(seed) % (2**61 - 1)
-
-
-def recalc(
-    book: BookLike,
-    *,
-    set: Mapping[str, Any] | None = None,
-    sheet: str | None = None,
-    engine: EngineName = "compiled",
-    seed: int = 0,
-    output: OutputLike | None = None,
-    out_dir: PathLike | None = None,
-    in_place: bool = False,
-    write: bool = True,
-) -> RecalcResult:
+def recalc(book: BookLike, **options: Unpack[RecalcOptions]) -> RecalcResult:
     """Calculate every formula and store its value. `set` changes inputs first.
 
     The result goes to `output`, into `out_dir`, over the input, or else to a new file beside it.
     """
-    check_choice("engine", engine, ("compiled", "formulas"))
-    document = Document(book, sheet, usable_seed(seed))
+    options = checked(RecalcOptions, options)
+    document = Document(book, options["sheet"], options["seed"])
     with naming(document.path):
-        target = (
-            destination(document.path, RECALCULATED_TAG, output, out_dir, in_place)
-            if write
-            else None
-        )
-        document.set(set or {})
+        target = output_target(document, RECALCULATED_TAG, options)
+        document.set(options["set"] or {})
         calculator, notices = document.calculator, []
         calculator.calculate()
-        if engine == "formulas":
-            from sheetsolve.api import formulas_engine
+        if options["engine"] == "formulas":
+            from sheetsolve.files import formulas_engine
 
             notices = formulas_engine.recalculate(document)
         written = save(document, document.patch(), target) if target else None

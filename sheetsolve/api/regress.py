@@ -1,18 +1,24 @@
 """Building a regression's workbook from a table of data, and solving it as any other."""
 
-import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Unpack, cast
 
-from sheetsolve.api.solve import FitOptions, Report, Run, SolveOptions, request
+from sheetsolve.api.options.declarations import (
+    RegressOptions,
+    RegressSolving,
+    RegressTerms,
+    SolveOptions,
+)
+from sheetsolve.api.options.option import checked, only
+from sheetsolve.api.solve import Run, request
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.address import LAST_ROW
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data import Data, DataLike, read_data
-from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, Target, destination, naming
 from sheetsolve.files.writing import is_same_file
 from sheetsolve.fitting.designs import inputs
 from sheetsolve.fitting.designs.design import Design, Field
@@ -26,33 +32,7 @@ from sheetsolve.results.base import Status
 from sheetsolve.results.parts import counted
 from sheetsolve.results.regress import Prediction, RegressResult
 from sheetsolve.results.solve import SolveResult
-from sheetsolve.solvers.problem import Progress
 from sheetsolve.xlsx.new_book import new_book
-
-USUAL_CAP = 99.0
-_FOR_SOLVING = (*FitOptions.__annotations__, "reports", "seed", "time_limit", "progress")
-
-
-class RegressOptions(FitOptions, total=False):
-    sheet: str | None
-    encoding: str | None
-    category: str | Sequence[str]
-    intercept: bool
-    standardize: bool
-    segments: Mapping[str, Sequence[float]]
-    cap: str | Sequence[str] | Mapping[str, float | None]
-    cap_flag: bool
-    weights: str | None
-    l1: float
-    l2: float
-    predict: DataLike | None
-    reports: str | Sequence[Report]
-    seed: int
-    time_limit: float
-    progress: Callable[[Progress], None] | None
-    output: OutputLike | None
-    out_dir: PathLike | None
-    write: bool
 
 
 @dataclass(frozen=True)
@@ -65,10 +45,6 @@ class _Rows:
     notices: list[str]
 
 
-def _several(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
 def _among(data: Data, name: str, allowed: Sequence[str], option: str) -> str:
     if (found := data.column(name).name) not in allowed:
         raise SheetsolveError(
@@ -79,36 +55,27 @@ def _among(data: Data, name: str, allowed: Sequence[str], option: str) -> str:
 
 
 def _caps(data: Data, options: RegressOptions, allowed: Sequence[str]) -> dict[str, float]:
-    given = options.get("cap", ())
-    caps = {}
-    for name in _several(given):
-        wanted = given[name] if isinstance(given, Mapping) else None
-        percentile = USUAL_CAP if wanted is None else wanted
-        if not 1 < percentile < 100:
-            raise SheetsolveError(f"the cap on {name} is {percentile:g}. Give a percentile, as 99.")
-        caps[_among(data, name, allowed, "--cap")] = percentile
-    return caps
+    caps = cast(Mapping[str, float], options["cap"] or {})  # as its check leaves it
+    return {_among(data, name, allowed, "--cap"): percentile for name, percentile in caps.items()}
 
 
 def _cuts(rows: _Rows, options: RegressOptions, allowed: Sequence[str]) -> dict[str, list[float]]:
     cuts = {}
-    for given, points in options.get("segments", {}).items():
+    for given, points in (options["segments"] or {}).items():
         name = _among(rows.data, given, allowed, "--segments")
         values = cast(Sequence[float], rows.entries[name])
         low, high = min(values), max(values)
-        if not len(points) or not all(low < point < high for point in points):
+        if not points or not all(low < point < high for point in points):
             raise SheetsolveError(
                 f"{name} runs from {low:g} to {high:g}. Give cut points between those."
             )
-        cuts[name] = sorted(set(map(float, points)))
+        cuts[name] = sorted(set(points))
     return cuts
 
 
 def _penalties(options: RegressOptions) -> dict[str, float]:
-    sizes = {"L1": options.get("l1", 0.0), "L2": options.get("l2", 0.0)}
-    if not all(0 <= size < math.inf for size in sizes.values()):
-        raise SheetsolveError("a penalty must be 0 or more.")
-    return {kind: float(size) for kind, size in sizes.items() if size}
+    sizes = {"L1": options["l1"], "L2": options["l2"]}
+    return {kind: size for kind, size in sizes.items() if size}
 
 
 class _Plan:
@@ -120,7 +87,7 @@ class _Plan:
         self.predictors = list(dict.fromkeys(f.column for term in self.terms for f in term))
         if not self.terms or self.response.column in self.predictors:
             raise SheetsolveError("give at least one predictor, and none that is the response.")
-        given = options.get("weights")
+        given = options["weights"]
         self.weights = data.column(given).name if given else None
         names = [*self.predictors, self.response.column, self.weights or self.response.column]
         positions, notices = inputs.complete_rows(data, dict.fromkeys(names))
@@ -128,7 +95,7 @@ class _Plan:
         self.rows = self._rows(data, positions, names, notices)
 
     def _levels(self, data: Data, positions: Ints) -> dict[str, list[inputs.Level]]:
-        forced = _several(self.options.get("category", ()))
+        forced = self.options["category"]
         forced = [_among(data, name, self.predictors, "--category") for name in forced]
         levels = {}
         for column in map(data.column, self.predictors):
@@ -151,9 +118,9 @@ class _Plan:
         return _Rows(data, positions, entries, [*data.notices, *notices])
 
     def new_rows(self) -> _Rows | None:
-        if (source := self.options.get("predict")) is None:
+        if (source := self.options["predict"]) is None:
             return None
-        data = read_data(source, known=self.predictors, encoding=self.options.get("encoding"))
+        data = read_data(source, known=self.predictors, encoding=self.options["encoding"])
         data = replace(data, file=data.file or "the new rows")  # for messages
         positions, notices = inputs.complete_rows(data, self.predictors)
         rows = self._rows(data, positions, self.predictors, notices)
@@ -165,15 +132,15 @@ class _Plan:
         bare = [name for name in numeric if any(Factor(name) in term for term in self.terms)]
         caps = _caps(rows.data, options, [*numeric, self.response.column])
         fields = [Field(name, name) for name in rows.entries]
-        cuts, intercept = _cuts(rows, options, bare), options.get("intercept", True)
+        cuts, intercept = _cuts(rows, options, bare), options["intercept"]
         design = Design(fields, self.levels, cuts, caps, intercept)
         design.add_terms(self.terms)
-        if options.get("cap_flag"):
+        if options["cap_flag"]:
             if not (flagged := [name for name in caps if name in numeric]):
                 raise SheetsolveError("--cap-flag needs a predictor that is capped. Add --cap.")
             for name in flagged:
                 design.add_cap_flag(name)
-        if options.get("standardize"):
+        if options["standardize"]:
             design.standardize()
         return design
 
@@ -184,8 +151,10 @@ class _Plan:
             _penalties(self.options),
         )
         names = [term.name for term in design.terms]
-        for name in (name for name in names if names.count(name) > 1):
-            raise SheetsolveError(f"there are two terms named {name}. Leave one out, or rename it.")
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise SheetsolveError(
+                f"there are two terms named {twice[0]}. Leave one out, or rename it."
+            )
         if count < (needed := min(len(names) + 1, 10) if penalties else len(names) + 1):
             raise SheetsolveError(
                 f"it has {counted(count, 'complete row')}, and {counted(len(names), 'coefficient')}"
@@ -196,15 +165,15 @@ class _Plan:
 
 
 def _target(rows: Sequence[_Rows], options: RegressOptions) -> Target | None:
-    if not options.get("write", True):
+    if not options["write"]:
         return None
-    output, source = options.get("output"), rows[0].data.file
+    output, source = options["output"], rows[0].data.file
     if isinstance(output, str | os.PathLike) and Path(output).suffix.lower() != ".xlsx":
         raise SheetsolveError("the output is a workbook, so its name must end in .xlsx.")
     if output is None and source is None:
         raise SheetsolveError("the data came from no file. Give `output`, or `write=False`.")
     beside = Path(source).with_suffix(".xlsx") if source else None
-    target = destination(beside, SOLVED_TAG, output, options.get("out_dir"), False)
+    target = destination(beside, SOLVED_TAG, output, options["out_dir"], False)
     for file in (Path(own.data.file) for own in rows if own.data.file):
         if is_same_file(target, file):
             raise SheetsolveError(f"{file.name} holds the data, which would be lost. Name another.")
@@ -240,9 +209,9 @@ def _begin(layout: Layout, old: _Rows, new: _Rows | None, options: RegressOption
     sheets = [layout.model_sheet(old.entries)]
     if new:
         sheets.append(layout.new_rows_sheet(new.entries, len(new.positions)))
-    solving: dict[str, Any] = {k: v for k, v in options.items() if k in _FOR_SOLVING}
-    solving |= {"minimize": layout.objective, "by": layout.variables, "write": False}
-    run, _ = Run.begin(new_book(sheets), cast(SolveOptions, solving))
+    model = {"minimize": layout.objective, "by": layout.variables, "write": False}
+    solving = checked(SolveOptions, only(RegressSolving, options) | model)
+    run, _ = Run.begin(new_book(sheets), solving)
     run.target = target
     # The workbook holds the data, so it must be no more readable than their file.
     run.document.path = Path(old.data.file) if old.data.file else None
@@ -260,9 +229,9 @@ def _regress(plan: _Plan) -> RegressResult:
     run.statistics = replace(run.statistics, terms=design.terms, along=along)
     run.notices += old.notices + (new.notices if new else [])
     run.notices += [inputs.category_notice(name, old.entries[name]) for name in plan.levels]
-    if layout.penalties and len(design.features) > 1 and not plan.options.get("standardize"):
+    if layout.penalties and len(design.features) > 1 and not plan.options["standardize"]:
         run.notices.append("A penalty depends on each term's units. --standardize evens them out.")
-    model = choose(calculator, request(run.options, SolveOptions))
+    model = choose(calculator, request(run.options))
     result = run.solve(replace(model, source="saved")).result
     if result.fit is None:
         raise SheetsolveError(f"the fit failed. {result.message} Try --standardize.")
@@ -301,8 +270,7 @@ def regress(
     The workbook goes to `output`, into `out_dir`, or else to a new file beside the data. With
     `write=False` nothing is written. Data that cannot be fitted raise SheetsolveError.
     """
-    if unknown := options.keys() - RegressOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    table = read_data(data, options.get("sheet"), [y, *_several(x)], options.get("encoding"))
+    options, terms = checked(RegressOptions, options), checked(RegressTerms, {"y": y, "x": x})
+    table = read_data(data, options["sheet"], [y, *terms["x"]], options["encoding"])
     with naming(table.file):
-        return _regress(_Plan(table, y, _several(x), options))
+        return _regress(_Plan(table, y, terms["x"], options))

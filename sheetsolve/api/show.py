@@ -4,10 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from sheetsolve.api.solve import ModelOptions, apply_settings, request
+from sheetsolve.api.options.declarations import ShowOptions
+from sheetsolve.api.options.option import checked
+from sheetsolve.api.solve import apply_settings, request
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import PathLike, naming
+from sheetsolve.files.paths import naming
 from sheetsolve.files.writing import write
 from sheetsolve.model import choice, saved
 from sheetsolve.model.compilation import compiled
@@ -38,18 +40,17 @@ def _shown(document: Document, model: Model, labels: Labels) -> ShownModel:
         )
 
 
-def show(
-    book: BookLike, *, export: PathLike | None = None, **options: Unpack[ModelOptions]
-) -> ShowResult:
+def show(book: BookLike, **options: Unpack[ShowOptions]) -> ShowResult:
     """The models that `solve` would choose from. The workbook is not changed.
 
     `export` names an .lp or .mps file for a linear model.
     """
-    wanted = request(options, ModelOptions)
+    options = checked(ShowOptions, options)
+    wanted, export = request(options), options["export"]
     document = Document(book, wanted.sheet)
     calculator, target = document.calculator, None if export is None else Path(export)
     with naming(document.path):
-        apply_settings(document, wanted, options.get("set"))
+        apply_settings(document, wanted, options["set"])
         calculator.calculate()
         labels, notices = Labels(calculator.store), []
         modelled = [

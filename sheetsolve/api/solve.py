@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, TypedDict, Unpack, cast, get_args
+from typing import Any, Unpack
 
 import numpy as np
 
-from sheetsolve.api.recalc import EngineName, check_choice, usable_seed
+from sheetsolve.api.options.declarations import ModelOptions, SolveOptions
+from sheetsolve.api.options.modes import refuse_a_model
+from sheetsolve.api.options.option import checked
+from sheetsolve.api.recalc import output_target
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import SOLVED_TAG, OutputLike, PathLike, Target, destination, naming
+from sheetsolve.files.paths import SOLVED_TAG, Target, naming
 from sheetsolve.files.saving import save
 from sheetsolve.fitting import rmse
 from sheetsolve.fitting.statistics import Statistics
@@ -24,82 +27,26 @@ from sheetsolve.model.model import Goal, Model
 from sheetsolve.reports import sheets
 from sheetsolve.results.base import SOLVED, Failure, Status
 from sheetsolve.results.solve import SheetResults, SolveResult
-from sheetsolve.solvers.problem import Limits, Progress
+from sheetsolve.solvers.problem import Limits
 from sheetsolve.solving import solution
-from sheetsolve.solving.solution import Method
 from sheetsolve.xlsx.new_sheet import NewSheet
 
-Report = Literal[
-    "summary",
-    "regression",
-    "diagnostics",
-    "residuals",
-    "answer",
-    "sensitivity",
-    "limits",
-    "feasibility",
-    "all",
-    "none",
-]
 
-
-class ModelOptions(TypedDict, total=False):
-    sheet: str | None
-    minimize: str | None
-    maximize: str | None
-    target: tuple[str, float] | None
-    by: str | None
-    subject_to: str | Sequence[str]
-    allow_negative: bool
-    keep_integers: bool
-    set: Mapping[str, Any] | None
-
-
-class FitOptions(TypedDict, total=False):
-    confidence: float
-    stability: bool
-    holdout: float | None
-
-
-class SolveOptions(ModelOptions, FitOptions, total=False):
-    log_likelihood: bool
-    method: Method
-    engine: EngineName
-    time_limit: float
-    seed: int
-    reports: str | Sequence[Report]
-    rmse_cell: str | None
-    progress: Callable[[Progress], None] | None
-    output: OutputLike | None
-    out_dir: PathLike | None
-    in_place: bool
-    write: bool
-
-
-def request(options: ModelOptions, known: type) -> Request:
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    target = options.get("target")
-    if target is not None and not (isinstance(target, tuple | list) and len(target) == 2):
-        raise SheetsolveError(f'target takes a cell and a value, as ("B5", 100), not {target!r}.')
-    goals = {
-        Goal.MINIMIZE: options.get("minimize"),
-        Goal.MAXIMIZE: options.get("maximize"),
-        Goal.TARGET: target[0] if target else None,
-    }
-    given = [goal for goal, cell in goals.items() if cell is not None]
-    if len(given) > 1:
-        raise SheetsolveError("give only one of --minimize, --maximize and --target.")
-    goal, constraints = (given or [Goal.MINIMIZE])[0], options.get("subject_to", ())
+def request(options: ModelOptions) -> Request:
+    objective, goal, value = options["minimize"], Goal.MINIMIZE, 0.0
+    if options["maximize"] is not None:
+        objective, goal = options["maximize"], Goal.MAXIMIZE
+    elif options["target"] is not None:
+        (objective, value), goal = options["target"], Goal.TARGET
     return Request(
-        options.get("sheet"),
-        goals[goal],
+        options["sheet"],
+        objective,
         goal,
-        float(target[1]) if target else 0.0,
-        options.get("by"),
-        [constraints] if isinstance(constraints, str) else constraints,
-        options.get("allow_negative", False),
-        options.get("keep_integers", False),
+        value,
+        options["by"],
+        options["subject_to"],
+        options["allow_negative"],
+        options["keep_integers"],
     )
 
 
@@ -111,29 +58,13 @@ def apply_settings(document: Document, wanted: Request, settings: Mapping[str, A
         document.set(settings, modelled[0] if home is None and len(modelled) == 1 else home)
 
 
-def _share(name: str, given: float) -> float:
-    """People give 0.95 or 95."""
-    if not 0 < given < 100 or given == 1:
-        raise SheetsolveError(f"the {name} is {given:g}. Give a share between 0 and 1.")
-    return given / 100 if given > 1 else given
-
-
-def _reports(given: str | Sequence[str]) -> list[Report]:
-    """Spelled as on the command line: with commas, in any case, and with "all" and "none"."""
-    names = ",".join([given] if isinstance(given, str) else given).lower().replace(",", " ").split()
-    for name in names:
-        check_choice("report", name, (*sheets.REPORTS, "all", "none"))
-    return [cast(Report, name) for name in sheets.REPORTS if name in names or "all" in names]
-
-
-def statistics(options: SolveOptions) -> Statistics:
-    holdout = options.get("holdout")
+def _statistics(options: SolveOptions) -> Statistics:
     return Statistics(
-        confidence=_share("confidence", options.get("confidence", 0.95)),
-        all_residuals="residuals" in options.get("reports", ()),
-        stability=options.get("stability", False),
-        holdout=None if holdout is None else _share("hold-out", holdout),
-        log_likelihood=options.get("log_likelihood", False),
+        confidence=options["confidence"],
+        all_residuals="residuals" in options["reports"],
+        stability=options["stability"],
+        holdout=options["holdout"],
+        log_likelihood=options["log_likelihood"],
     )
 
 
@@ -169,53 +100,39 @@ class Run:
 
     @classmethod
     def begin(cls, book: BookLike, options: SolveOptions) -> tuple["Run", Request]:
-        wanted = request(options, SolveOptions)
-        check_choice("method", options.get("method", "auto"), get_args(Method))
-        check_choice("engine", options.get("engine", "compiled"), ("compiled", "formulas"))
-        options = {**options, "seed": usable_seed(options.get("seed", 0))}
-        options["reports"] = _reports(options.get("reports", sheets.USUAL))
-        if not options.get("time_limit", 1) > 0:
-            raise SheetsolveError("the time limit must be more than 0 seconds.")
-        document = Document(book, wanted.sheet, options.get("seed", 0))
+        """`options` are already checked."""
+        wanted = request(options)
+        document = Document(book, wanted.sheet, options["seed"])
         with naming(document.path):
-            where = options.get("output"), options.get("out_dir"), options.get("in_place", False)
-            target = (
-                destination(document.path, SOLVED_TAG, *where)
-                if options.get("write", True)
-                else None
-            )
+            target = output_target(document, SOLVED_TAG, options)
             notices = document.stale_notices()
-            apply_settings(document, wanted, options.get("set"))
-        return cls(document, options, target, notices, statistics(options)), wanted
-
-    @property
-    def reports(self) -> Sequence[str]:
-        return self.options.get("reports", sheets.USUAL)
+            apply_settings(document, wanted, options["set"])
+        return cls(document, options, target, notices, _statistics(options)), wanted
 
     def _engine(self) -> Engine | None:
-        if self.options.get("engine") != "formulas":
+        if self.options["engine"] != "formulas":
             return None
-        from sheetsolve.api import formulas_engine
+        from sheetsolve.files import formulas_engine
 
         return partial(formulas_engine.evaluator, self.document)
 
     def solve(self, model: Model) -> solution.Solution:
         document, options = self.document, self.options
-        given = options.get("rmse_cell")
+        given = options["rmse_cell"]
         slot = rmse.named(document, model, given) if given else None
         with _interruptible() as interrupted:
             limits = Limits(
-                options.get("time_limit", 60.0),
-                options.get("seed", 0),
+                options["time_limit"],
+                options["seed"],
                 interrupted,
-                options.get("progress"),
+                options["progress"],
             )
             found = solution.solve(
                 document.calculator,
                 model,
-                options.get("method", "auto"),
+                options["method"],
                 limits,
-                self.reports,
+                options["reports"],
                 self._engine(),
                 self.statistics,
             )
@@ -250,7 +167,7 @@ class Run:
             )
             for r in results
         ]
-        pages = [sheets.report_sheets(result, self.reports) for result in results]
+        pages = [sheets.report_sheets(result, self.options["reports"]) for result in results]
         if more:
             pages[-1] += more
         if self.target is None or not (any(pages) or any(r.status in SOLVED for r in results)):
@@ -278,23 +195,22 @@ def solve(book: BookLike, **options: Unpack[SolveOptions]) -> SolveResult:
     An infeasible model is a result with that status. A request that cannot be carried out raises
     SheetsolveError.
     """
-    run, wanted = Run.begin(book, options)
+    run, wanted = Run.begin(book, checked(SolveOptions, options))
     with naming(run.document.path):
         return run.finish([run.solve(choose(run.document.calculator, wanted)).result])[0]
 
 
 def solve_sheets(book: BookLike, **options: Unpack[SolveOptions]) -> SheetResults:
     """Solve the saved model of every sheet, in order, into one file."""
+    options = checked(SolveOptions, options)
+    refuse_a_model(options)
     run, wanted = Run.begin(book, options)
     calculator, path = run.document.calculator, run.document.path
     with naming(path):
-        if wanted.sheet or wanted.objective or wanted.by:
-            raise SheetsolveError(
-                "--all-sheets solves the saved models. Give no sheet, objective or variables."
-            )
-        titles = [calculator.book.sheets[i].name for i in saved.sheets_with_models(calculator.book)]
+        modelled = saved.sheets_with_models(calculator.book)
+        titles: list[str | None] = [calculator.book.sheets[i].name for i in modelled]
         found: list[solution.Solution | Failure] = []
-        for title in titles or [None]:  # type: ignore[list-item]
+        for title in titles or [None]:
             try:
                 found.append(run.solve(choose(calculator, replace(wanted, sheet=title))))
             except SheetsolveError as error:

@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -11,14 +11,16 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from sheetsolve.api.each_row import RepeatOptions, method_and_limits, output_path
+from sheetsolve.api.options.declarations import SweepOptions
+from sheetsolve.api.options.option import checked
+from sheetsolve.api.recalc import output_target
 from sheetsolve.api.solve import apply_settings, request
 from sheetsolve.arrays import Ints
 from sheetsolve.cells.values import UNCOMPUTABLE, ErrorValue, Values
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files import cases
 from sheetsolve.files.document import BookLike, Document
-from sheetsolve.files.paths import PathLike, naming
+from sheetsolve.files.paths import SOLVED_TAG, naming
 from sheetsolve.files.saving import save
 from sheetsolve.files.tables import table_path, write_table
 from sheetsolve.files.writing import is_same_file
@@ -239,19 +241,7 @@ def _result(
     )
 
 
-def sweep(
-    book: BookLike,
-    *,
-    vary: Mapping[str, str | Iterable[Any]] | None = None,
-    scenarios: PathLike | Iterable[Mapping[str, Any]] | None = None,
-    scenario_sheet: str | None = None,
-    encoding: str | None = None,
-    watch: str | Sequence[str] | None = None,
-    solve: bool = True,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **options: Unpack[RepeatOptions],
-) -> SweepResult:
+def sweep(book: BookLike, **options: Unpack[SweepOptions]) -> SweepResult:
     """Solve the model for each value of one or two inputs, or for each scenario.
 
     `vary` gives each cell its values, as a list or as "FROM:TO:STEP". `scenarios` is a CSV file,
@@ -263,8 +253,11 @@ def sweep(
     process, in `jobs` processes, or on the Dask cluster at the address `scheduler`. The other
     options are those of `solve`.
     """
-    wanted, (method, limits) = request(options, RepeatOptions), method_and_limits(options)
-    document = Document(book, wanted.sheet, limits.seed)
+    options = checked(SweepOptions, options)
+    wanted, solve = request(options), options["solve"]
+    vary, jobs, scheduler = options["vary"], options["jobs"], options["scheduler"]
+    scenarios, scenario_sheet = options["scenarios"], options["scenario_sheet"]
+    document = Document(book, wanted.sheet, options["seed"])
     with naming(document.path):
         scenarios = document.path if scenarios is None and scenario_sheet else scenarios
         if bool(vary) == (scenarios is not None):
@@ -277,19 +270,24 @@ def sweep(
         asked = (
             cases.grid(vary or {})
             if scenarios is None
-            else cases.scenarios(scenarios, scenario_sheet, encoding)
+            else cases.scenarios(scenarios, scenario_sheet, options["encoding"])
         )
-        target = output_path(document, options)
+        target = output_target(document, SOLVED_TAG, options)
         read = scenarios if isinstance(scenarios, str | os.PathLike) else None
         replaced = target and read and is_same_file(target, Path(read))
         if target and replaced and not is_same_file(target, document.path):
             raise SheetsolveError(f"the output would replace {read}. Name another file.")
-        table = table_path(options.get("table"), [document.path, target, read])
+        table = table_path(options["table"], [document.path, target, read])
         notices = document.stale_notices()
-        watch = watch if watch is None or isinstance(watch, str) else ",".join(watch)
-        settings = options.get("set")
         plan = _Plan(
-            wanted, settings, asked.cells, watch, solve, method, limits.seconds, limits.seed
+            wanted,
+            options["set"],
+            asked.cells,
+            ",".join(options["watch"]) if options["watch"] else None,
+            solve,
+            options["method"],
+            options["time_limit"],
+            options["seed"],
         )
         sweeper, count = _Sweeper(document, plan), len(asked.values)
         if count * len(sweeper.watched) > _MOST_VALUES:
@@ -301,7 +299,7 @@ def sweep(
         with closing(_points(sweeper, document.content, runs, jobs, scheduler)) as finished:
             for entry in finished:
                 found.append(entry)
-                if progress := options.get("progress"):
+                if progress := options["progress"]:
                     progress(len(found), count)
         found.sort(key=lambda entry: entry[0])
         result = _result(sweeper, asked, [point for _, point in found], notices)

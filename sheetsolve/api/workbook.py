@@ -2,9 +2,10 @@
 
 import io
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-from sheetsolve.api.recalc import usable_seed
+from sheetsolve.api.options.declarations import WorkbookOptions
+from sheetsolve.api.options.option import checked
 from sheetsolve.cells.values import UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.document import BookLike, Document
@@ -23,8 +24,9 @@ class Workbook:
     sheet that was showing. A range gives, and takes, a list of rows.
     """
 
-    def __init__(self, source: BookLike, *, sheet: str | None = None, seed: int = 0) -> None:
-        self._document = Document(source, sheet, usable_seed(seed))
+    def __init__(self, source: BookLike, **options: Unpack[WorkbookOptions]) -> None:
+        options = checked(WorkbookOptions, options)
+        self._document = Document(source, options["sheet"], options["seed"])
 
     @property
     def sheets(self) -> list[str]:
@@ -36,8 +38,9 @@ class Workbook:
         with naming(document.path):
             slots = document.slots(cells)
             document.calculator.calculate()
-            for slot in slots[store.tags[slots] == UNCOMPUTABLE][:1].tolist():
-                cell, reason = document.gap(slot)
+            uncomputed = slots[store.tags[slots] == UNCOMPUTABLE]
+            if uncomputed.size:
+                cell, reason = document.gap(int(uncomputed[0]))
                 raise SheetsolveError(f"{cells} has no value, because {cell} {reason}.", cell)
         rows = [[store.value(slot) for slot in row] for row in slots.tolist()]
         return rows[0][0] if slots.size == 1 else rows

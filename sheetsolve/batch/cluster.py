@@ -23,8 +23,6 @@ class Workers:
 
 @contextmanager
 def connected(address: str, jobs: int | None) -> Iterator[Workers]:
-    if not address.strip():  # Dask would start a cluster of its own, or look one up
-        raise SheetsolveError("--scheduler needs an address, as tcp://HOST:8786.")
     try:
         distributed = import_module("distributed")
     except ImportError:

@@ -22,7 +22,6 @@ from sheetsolve.files.keeper import Keeper
 from sheetsolve.results.base import Failure
 
 Made = TypeVar("Made")
-MOST_SECONDS = 1e6
 
 _starting = threading.Lock()
 _thread = threading.local()
@@ -168,10 +167,6 @@ def run(
     scheduler: str | None = None,
 ) -> Generator[tuple[int, Made | Failure], None, None]:
     """Each job's position and what it made, as they finish. Jobs are drawn only as needed."""
-    if (jobs is not None and jobs < 1) or (seconds is not None and not 0 < seconds <= MOST_SECONDS):
-        raise SheetsolveError(
-            "--jobs must be at least 1, and --file-time-limit between 0 and 1,000,000 seconds."
-        )
     opening = (
         _local(jobs or os.cpu_count() or 1) if scheduler is None else connected(scheduler, jobs)
     )

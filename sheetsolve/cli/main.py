@@ -4,15 +4,16 @@ import argparse
 import gc
 import json
 import os
-import pkgutil
+import re
 import sys
 from collections.abc import Sequence
-from importlib import import_module, util
+from importlib import util
 from pathlib import Path
 from typing import Any, NoReturn
 
-from sheetsolve.cli import commands, streams
-from sheetsolve.cli.options import keywords
+from sheetsolve.cli import streams
+from sheetsolve.cli.arguments import add_options, keywords
+from sheetsolve.cli.commands import COMMANDS, Command
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.results.base import Failure, Result
@@ -43,6 +44,8 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.register("action", None, _Once)
+        # Else argparse takes -1e6 and -5% for options.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         raise SheetsolveError(f"{message}. See {self.prog} --help.")
@@ -73,23 +76,24 @@ def _parser() -> argparse.ArgumentParser:
         help="show the version and exit",
     )
     choices = top.add_subparsers(metavar="COMMAND", required=True)
-    for name in sorted(
-        (m.name for m in pkgutil.iter_modules(commands.__path__)), key=lambda name: name != "solve"
-    ):
-        module = import_module(f"{commands.__name__}.{name}")
-        command = choices.add_parser(
+    for name, command in COMMANDS.items():
+        parser = choices.add_parser(
             name,
-            help=module.SUMMARY,
-            description=module.SUMMARY[0].upper() + module.SUMMARY[1:] + ".",
+            help=command.summary,
+            description=command.summary[0].upper() + command.summary[1:] + ".",
+            epilog=command.epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
             argument_default=argparse.SUPPRESS,
-            usage=f"%(prog)s {getattr(module, 'USAGE', 'BOOK')} [options]",
+            usage=f"%(prog)s {command.usage} [options]",
             allow_abbrev=False,
         )
-        command.add_argument(
+        count = "+" if command.several_files else 1
+        parser.add_argument("files", metavar=command.file, nargs=count, help=command.file_help)
+        parser.add_argument(
             "--json", action="store_true", help="print the result as one JSON object"
         )
-        command.set_defaults(run=module.run)
-        module.add_options(command)
+        parser.set_defaults(command=command)
+        add_options(parser, command.options, command.usual_output)
     return top
 
 
@@ -106,12 +110,14 @@ def _defer_numpys_tools() -> None:
 
 def _attempt(words: Sequence[str]) -> Result:
     try:
-        options = keywords(vars(_parser().parse_args(words)))
-        options.pop("json", None)
+        parsed = vars(_parser().parse_args(words))
+        command: Command = parsed.pop("command")
+        files = parsed.pop("files")
+        parsed.pop("json", None)
+        options = keywords(command.options, parsed)
         _defer_numpys_tools()
         with ProgressLine() as line:
-            result: Result = options.pop("run")(options, line)
-        return result
+            return command.run(files, options, line)
     except SheetsolveError as error:
         return Failure.of(error.message, error.cell, Path(error.file) if error.file else None)
     except KeyboardInterrupt:
@@ -156,7 +162,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for notice in result.all_notices():
         streams.tell(f"Note: {notice}")
     if isinstance(result, Failure):
-        streams.tell(f"Error: {f'{result.file}: ' * bool(result.file)}{result.message}")
+        where = f"{result.file}: " if result.file else ""
+        streams.tell(f"Error: {where}{result.message}")
     if isinstance(result, Failure) or not delivered:
         return 2
     return 0 if result.ok else 1

@@ -25,9 +25,6 @@ class ProgressLine:
         best = "none yet" if progress.objective is None else f"{progress.objective:.8g}"
         self._show(f"Solving: {progress.seconds:.0f} s, best {best}. Ctrl-C stops and keeps it.")
 
-    def files(self, done: int, count: int) -> None:
-        self.counting("files", done, count)
-
     def counting(self, things: str, done: int, count: int) -> None:
         filled = _BAR * done // count
         self._show(f"[{'#' * filled}{'.' * (_BAR - filled)}] {done:,} of {count:,} {things}")

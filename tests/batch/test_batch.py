@@ -143,7 +143,7 @@ def test_a_missing_file_is_a_failure_of_its_own(tmp_path):
     ("options", "complaint"),
     [
         ({"jobs": 0}, "at least 1"),
-        ({"file_time_limit": float("nan")}, "file-time-limit"),
+        ({"file_time_limit": float("nan")}, "file_time_limit is nan"),
         ({"output": "x.xlsx"}, "there are several"),
         ({"out_dir": "."}, "holds some of the inputs"),
         ({"table": "a.xlsx"}, "would replace"),
