@@ -1,6 +1,6 @@
 """What many solves cost beside one, as ratios of whole commands timed in the same run.
 
-    python benchmarks/many_solves.py [seek] [sweep] [rows] [folder]
+    python benchmarks/many_solves.py [seek] [sweep] [values] [rows] [folder]
 
 Each answer is checked before its time counts. Exits with 1 if a target is missed.
 """
@@ -41,7 +41,7 @@ def printed(*words):
 def compare(title, many, one, most=None):
     """The best of several runs of each, taken in turn."""
     slow, quick = np.min([(seconds(*many), seconds(*one)) for _ in range(REPEATS)], axis=0)
-    target = f" (target: at most {most})" * bool(most)
+    target = f" (target: at most {most})" if most else ""
     print(f"{title}: {slow:.2f} s against {quick:.2f} s, ratio {slow / quick:.1f}{target}")
     return not most or slow / quick <= most
 
@@ -107,6 +107,34 @@ def sweep(folder, rng):
     return met
 
 
+def values(folder, rng):
+    """14 years of cash flow in 100 formulas, with choices, a tax table and a running balance."""
+    bands = [[-1e9, 0], [0, 0.1], [500, 0.2], [2000, 0.35]]
+    rows = [[0.05, 100, "=NPV(0.08,F7:F20)", "=MIN(G7:G20)"], *bands, [50, *[None] * 5, 1000]]
+    for r in range(7, 21):
+        trade = [f"=A{r - 1}*(1+$A$1)", f"=A{r}*$B$1/10", f"=200+0.4*B{r}+IF(A{r}>70,80,0)"]
+        tax = f"=MAX(0,B{r}-C{r})*VLOOKUP(B{r}-C{r},$A$2:$B$5,2)"
+        interest = f"=IF(G{r - 1}<0,G{r - 1}*0.09,G{r - 1}*0.02)"
+        rows.append([*trade, tax, interest, f"=B{r}-C{r}-D{r}+E{r}", f"=G{r - 1}+F{r}"])
+    book = save(folder / "cash.xlsx", rows)
+    vary = {"A1": rng.uniform(-0.1, 0.15, 1000), "B1": rng.uniform(20, 120, 100)}
+    began = time.perf_counter()
+    points = sheetsolve.sweep(book, vary=vary, watch="C1:D1", solve=False, write=False).points
+    together, workbook = time.perf_counter() - began, sheetsolve.Workbook(book)
+    began = time.perf_counter()
+    for point in points[::100]:
+        for cell, value in point.inputs.items():
+            workbook[cell] = value
+        singly = [workbook[cell] for cell in point.watched]
+        assert np.allclose(singly, list(point.watched.values()), rtol=1e-12, atol=0)
+    apart = 100 * (time.perf_counter() - began)
+    print(
+        f"sweep --no-solve of 100,000 points: {together:.2f} s against {apart:.0f} s for one after "
+        f"another, from every 100th, ratio {apart / together:.0f} (target: at least 50)"
+    )
+    return apart / together >= 50
+
+
 def rows(folder, rng):
     x = np.arange(1.0, 9.0)
     curves = {
@@ -168,7 +196,7 @@ def folder(home, rng):
 
 
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (seek, sweep, rows, folder)}
+    cases = {case.__name__: case for case in (seek, sweep, values, rows, folder)}
     with tempfile.TemporaryDirectory() as scratch:
         met = [
             cases[name](Path(scratch), np.random.default_rng(0)) for name in sys.argv[1:] or cases

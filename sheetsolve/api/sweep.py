@@ -2,10 +2,11 @@
 
 import os
 import pickle
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -16,7 +17,8 @@ from sheetsolve.api.options.option import checked
 from sheetsolve.api.recalc import output_target
 from sheetsolve.api.solve import apply_settings, request
 from sheetsolve.arrays import Ints
-from sheetsolve.cells.values import UNCOMPUTABLE, ErrorValue, Values
+from sheetsolve.cells.values import BLANK, UNCOMPUTABLE, ErrorValue, Values, flushed, select
+from sheetsolve.engine.spills import behind_resizing
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files import cases
 from sheetsolve.files.document import BookLike, Document
@@ -75,6 +77,7 @@ class _Sweeper:
         self._check_inputs()
         self.names = [self.store.addresses(slots) for slots in (self.inputs, self.watched)]
         slots = np.append(self.inputs, self.variables)
+        self._as_saved = self._held(self.inputs)
         self.restore = partial(calculator.set, slots, self._held(slots))
 
     def _held(self, slots: Ints) -> Values:
@@ -116,13 +119,40 @@ class _Sweeper:
             if not np.isin(recorded, np.append(self.calculator.affected(slot), slot)).any()
         ]
 
+    def _records(self, names: Sequence[str], held: Values) -> list[dict[str, Value]]:
+        """One for each row."""
+        rows, decode = held.numbers.tolist(), self.calculator.book.texts.decode
+        for i, j in np.argwhere(held.kinds).tolist():
+            value = decode(rows[i][j], int(held.kinds[i, j]))
+            rows[i][j] = str(value) if isinstance(value, ErrorValue) else value
+        return [dict(zip(names, row)) for row in rows]
+
     def _values(self, names: Sequence[str], slots: Ints) -> dict[str, Value]:
-        held = self._held(slots)
-        values = held.numbers.tolist()
-        for i in np.flatnonzero(held.kinds).tolist():
-            value = self.store.value(slots[i])
-            values[i] = str(value) if isinstance(value, ErrorValue) else value
-        return dict(zip(names, values))
+        return self._records(names, self._held(slots[None]))[0]
+
+    def at_once(self, asked: _Run) -> dict[int, SweepPoint]:
+        """Those of the points that the graph can give together, by their positions."""
+        if self.model is not None:
+            return {}
+        given = self.document.encoded(chain.from_iterable(asked)).reshape(len(asked), -1)
+        points = select(given.kinds == BLANK, self._as_saved, given)
+        points = Values(flushed(points.numbers), points.tags)
+        calculator, inputs, watched = self.calculator, self.inputs, self.watched
+        self.enter(asked[0])
+        calculator.calculate()
+        if behind_resizing(calculator, inputs, watched, points.numbers[0]).any():
+            return {}
+        with calculator.trying(inputs, watched) as cone:
+            found, left = cone.at_once(points)
+        done = np.flatnonzero(~left)
+        records = (
+            self._records(self.names[0], points[done]),
+            self._records(self.names[1], found[done]),
+        )
+        return {
+            position: SweepPoint(entered, Status.DONE, None, recorded)
+            for position, entered, recorded in zip(done.tolist(), *records)
+        }
 
     def enter(self, values: Sequence[Any]) -> None:
         self.restore()
@@ -134,8 +164,9 @@ class _Sweeper:
         return SweepPoint(inputs, status, None, dict.fromkeys(self.names[1]), message)
 
     def _recorded(self, status: Status, message: str = "") -> SweepPoint:
-        for slot in self.watched[self.store.tags[self.watched] == UNCOMPUTABLE][:1].tolist():
-            message = " ".join(self.document.gap(slot))
+        uncomputed = self.watched[self.store.tags[self.watched] == UNCOMPUTABLE]
+        if uncomputed.size:
+            message = " ".join(self.document.gap(int(uncomputed[0])))
             status = status if self.model else Status.ERROR
         objective = self.model.objective if self.model else None
         return SweepPoint(
@@ -192,6 +223,29 @@ def _points(
             for values in runs[i]:
                 sweeper.enter(values)
                 yield i, sweeper.unanswered(Status.ERROR, made.message)
+
+
+def _all_points(
+    sweeper: _Sweeper,
+    asked: _Run,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Callable[[int, int], None] | None,
+) -> list[SweepPoint]:
+    found = sweeper.at_once(asked)
+    if found and progress:
+        progress(len(found), len(asked))
+    left = [position for position in range(len(asked)) if position not in found]
+    positions = [left[i : i + _RUN] for i in range(0, len(left), _RUN)]
+    runs: list[_Run] = [[asked[position] for position in run] for run in positions]
+    waiting = list(map(iter, positions))
+    if runs:
+        with closing(_points(sweeper, sweeper.document.content, runs, jobs, scheduler)) as finished:
+            for run, point in finished:
+                found[next(waiting[run])] = point
+                if progress:
+                    progress(len(found), len(asked))
+    return [found[position] for position in range(len(asked))]
 
 
 def _status(points: Sequence[SweepPoint]) -> Status:
@@ -294,15 +348,8 @@ def sweep(book: BookLike, **options: Unpack[SweepOptions]) -> SweepResult:
             raise SheetsolveError(
                 f"the sweep would record more than {_MOST_VALUES:,} values. Watch fewer cells."
             )
-        runs = [asked.values[i : i + _RUN] for i in range(0, count, _RUN)]
-        found = []
-        with closing(_points(sweeper, document.content, runs, jobs, scheduler)) as finished:
-            for entry in finished:
-                found.append(entry)
-                if progress := options["progress"]:
-                    progress(len(found), count)
-        found.sort(key=lambda entry: entry[0])
-        result = _result(sweeper, asked, [point for _, point in found], notices)
+        found = _all_points(sweeper, asked.values, jobs, scheduler, options["progress"])
+        result = _result(sweeper, asked, found, notices)
         if target:
             patch = document.patch()
             added = patch.add_sheet(sweep_sheet(result))

@@ -30,7 +30,7 @@ class AtOnce:
     def of(
         cls, store: Store, graph: Graph, outputs: Values, count: int, singly: float
     ) -> "AtOnce | None":
-        """None if the graph is opaque, or if so many points are quicker at `singly` seconds each."""
+        """None if the graph is opaque, or so many points are quicker at `singly` seconds each."""
         from sheetsolve.graph import schedule, values
 
         if not graph.complete or schedule.length(graph) * _TO_PLAN > count * singly:

@@ -17,6 +17,8 @@ from sheetsolve.engine.steps import Runnable, Session, Step
 from sheetsolve.formula.depth import room_to_recurse
 from sheetsolve.graph.nodes import Graph, Loop
 
+_FEWEST_POINTS = 8  # that are worth a graph
+
 
 @contextmanager
 def calculating() -> Iterator[None]:
@@ -135,15 +137,17 @@ class Cone:
         """
         return self._traced(Values(point), first, mixed=False)
 
-    def for_many(self, points: Values) -> AtOnce | None:
-        """A way to find the outputs at points like these, which have a row each, all at once.
+    def at_once(self, points: Values) -> tuple[Values, Bools]:
+        """The outputs at many points, with a row for each, and which of those are still to do.
 
-        None if the graph cannot give them, or if one point after another would be quicker.
+        That is all of them if the graph is opaque, or if one after another would be quicker.
         """
-        if (points.kinds[0] == BLANK).any():
-            return None
-        outputs, graph = self._traced(points[0], False, mixed=bool(points.kinds.any()))
-        return AtOnce.of(self.store, graph, outputs, points.shape[0], self.effort(graph))
+        count, usable = points.shape[0], np.flatnonzero((points.kinds != BLANK).all(axis=1))
+        if len(usable) >= _FEWEST_POINTS:
+            outputs, graph = self._traced(points[usable[0]], False, bool(points.kinds.any()))
+            if many := AtOnce.of(self.store, graph, outputs, count, self.effort(graph)):
+                return many.at(points)
+        return Values(np.zeros((count, len(self.outputs)))), np.ones(count, bool)
 
     def effort(self, graph: Graph) -> float:
         """Roughly the seconds that one point takes."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from sheetsolve.cells.interruptions import Gap
 from sheetsolve.cells.store import key
-from sheetsolve.cells.values import REF, Values, concatenate
+from sheetsolve.cells.values import REF, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.cone import Cone
 from sheetsolve.engine.steps import Session
@@ -28,18 +28,29 @@ def fill(session: Session, block: Block) -> Values:
     inputs = store.index.find(np.array([key(block.sheet, *c) for c in (across, down) if c]))
     # Each trial draws new random numbers, which is how people run a simulation in a table.
     cone = Cone(session, inputs, formulas, RANDOM)
-    if any(other.table for other in _needed(cone)):
+    needed = _needed(cone)
+    if any(other.table for other in needed):
         raise Gap("is a Data Table that depends on a Data Table")
-    seed, resized, results = session.seed, dict(session.resized), []
+    seed, resized = session.seed, dict(session.resized)
+    numbers, tags = (
+        np.zeros((len(trials), len(formulas))),
+        np.zeros((len(trials), len(formulas)), np.uint8),
+    )
     with cone.undone():
-        for trial in range(len(trials)):
+        left = np.ones(len(trials), bool)
+        if all(RANDOM.isdisjoint(other.calls) for other in needed):
+            found, left = cone.at_once(tried)
+            numbers[:], tags[:] = found.numbers, found.kinds
+        for trial in np.flatnonzero(left).tolist():
             session.seed = seed + (trial + 1 << 32)
             store.write(inputs, tried[trial])
+            session.resized = dict(resized)
             cone.recalculate()
             if session.resized != resized:
                 raise Gap("is a Data Table whose trial values change the size of a spill")
-            results.append(store.read(formulas)[None])
-    table = concatenate(results)
+            found = store.read(formulas)
+            numbers[trial], tags[trial] = found.numbers, found.kinds
+    table = Values(numbers, tags if tags.any() else None)
     if across and not down:
         table = table.moved(np.transpose)
     return table.reshape(*block.outputs.shape)

@@ -4,7 +4,7 @@ import io
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -108,14 +108,17 @@ class Document:
             self._located[place] = slots
         return self._located[place]
 
+    def encoded(self, items: Iterable[Any]) -> Values:
+        """Python's values as a cell holds them."""
+        book = self.calculator.book
+        return Values.encode([_scalar(item, book.date1904) for item in items], book.texts)
+
     def set(self, changes: Mapping[str, Any], sheet: int | None = None) -> None:
         calculator, store = self.calculator, self.calculator.store
         for cells, value in changes.items():
             slots = self.slots(cells, sheet).ravel()
-            items = [
-                _scalar(item, calculator.book.date1904)
-                for item in np.array(value, object).ravel().tolist()
-            ]
+            items = np.array(value, object).ravel().tolist()
+            encoded = self.encoded(items)
             if len(items) not in (1, len(slots)):
                 raise SheetsolveError(
                     f"{cells} has {len(slots)} cells, but {len(items)} values were given."
@@ -130,7 +133,7 @@ class Document:
                     cell,
                 )
             refuse_table_labels(calculator, slots)
-            calculator.set(slots, Values.encode(items, calculator.book.texts))
+            calculator.set(slots, encoded)
 
     def enter(self, slot: int, formula: str) -> None:
         self.calculator.enter(slot, formula)

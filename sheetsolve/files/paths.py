@@ -154,8 +154,6 @@ def destination(
     in_place: bool,
 ) -> Target:
     """With no choice made, NAME.word.xlsx beside the input, under a name not yet taken."""
-    if (output is not None) + (out_dir is not None) + in_place > 1:
-        raise SheetsolveError("give only one of --output, --out-dir and --in-place.")
     if source and in_place and _as_written(source) != source:
         raise SheetsolveError(
             f"a {source.suffix} file cannot be changed in place. Write to a new .xlsx."

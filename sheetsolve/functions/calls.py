@@ -1,12 +1,12 @@
 """A call as a node of the graph, which can be run again at many points.
 
-A kernel already works on all the cells of a block at once, so the points are given to it as more cells.
+A kernel already works on all the cells of a block at once, so the points are given to it as
+more cells.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from operator import or_
 from typing import NoReturn, TypeAlias
 
 import numpy as np
@@ -135,7 +135,7 @@ class Called:
         whole = replace(self, operands=operands, site=self.site[which])
         result, missed = whole._run(cells * points, (height, width))
         result = result.reshape(cells, points, height, width).moved(lambda a: np.moveaxis(a, 1, 3))
-        return result, missed.reshape(cells, points).any(axis=0)
+        return result, np.asarray(missed.reshape(cells, points).any(axis=0))
 
     def _run(self, count: int, size: tuple[int, int]) -> tuple[Values, Bools]:
         """With the rows for which there is no result of that size."""
@@ -169,7 +169,10 @@ class Called:
 
     def bounds(self, inputs: Sequence[Interval]) -> Interval:
         function = self.function
-        if not (function.bounds or function.picks):
+        elementwise = [o for k, o in zip(self.kinds, self.operands) if k in (*SCALARS, Kind.LAZY)]
+        sizes = [operand.shape[1:] for operand in elementwise if isinstance(operand, Values)]
+        padded = any(len(set(lengths) - {1}) > 1 for lengths in zip(*sizes))
+        if padded or not (function.bounds or function.picks):
             return Interval.anything()
         try:
             with self.site:
@@ -189,4 +192,5 @@ class Called:
         if self.function.bounds:
             return self.function.bounds(*intervals)
         assert self.function.picks
-        return reduce(or_, filter(None, self.function.picks(*intervals))).failing(True)
+        options: list[Interval] = list(filter(None, self.function.picks(*intervals)))
+        return reduce(Interval.__or__, options).failing(True)

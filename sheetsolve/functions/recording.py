@@ -1,6 +1,7 @@
 """Calling a function while the graph is being built, so that the graph holds at every point."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -48,32 +49,30 @@ def _is_plain(graph: Graph, operand: Given) -> bool:
     full = len(slots) >= np.max(operand.height * operand.width) and operand.count == 1
     if operand.is_cell:
         slots, full = operand.slots, True
-    return full and graph.is_plain(
+    return bool(full) and graph.is_plain(
         Values(store.numbers[slots], store.tags[slots], graph.cells[slots])
     )
 
 
+@dataclass
 class _Recording:
     """One call, whose kernel's own operations may not hold at other points."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        function: Function,
-        kinds: Sequence[Kind],
-        given: Sequence[Any],
-        want: Want,
-    ) -> None:
-        self.graph, self.function, self.kinds, self.given, self.want = (
-            graph,
-            function,
-            kinds,
-            given,
-            want,
-        )
-        self.arrays = here().arrays
-        self.scalars = [a for kind, a in zip(kinds, given) if a and kind in SCALARS]
-        self.single = all(a.shape[1:] == (1, 1) for a in self.scalars)
+    graph: Graph
+    function: Function
+    kinds: Sequence[Kind]
+    given: Sequence[Any]
+    want: Want
+    arrays: bool
+
+    @property
+    def sizes(self) -> set[tuple[int, ...]]:
+        """Of the arguments that are meant to be one value."""
+        return {a.shape[1:] for kind, a in zip(self.kinds, self.given) if a and kind in SCALARS}
+
+    @property
+    def single(self) -> bool:
+        return self.sizes <= {(1, 1)}
 
     def can_be_repeated(self) -> bool:
         function = self.function
@@ -84,22 +83,28 @@ class _Recording:
             return False
         return not any(isinstance(a, Areas) for a in self.given)
 
-    def operands(self) -> tuple[list[Given], bool] | None:
-        """With every branch evaluated, and whether one is a reference. None if one cannot be."""
-        operands, refers = [], False
-        intersects = self.want is Want.VALUE and self.single
+    def operands(self) -> list[Given] | None:
+        """With every branch evaluated. None if one cannot be."""
+        operands, intersects = [], self.want is Want.VALUE and self.single
         for kind, argument in zip(self.kinds, self.given):
             if _is_lazy(kind, argument):
                 if (branch := argument.untaken(intersects or self.arrays)) is None:
                     return None
-                refers |= isinstance(branch, Reference)
-                argument = branch if isinstance(branch, Values) else argument.values()
+                if isinstance(branch, Reference):
+                    branch = argument.values()
+                    if not self.may_give(branch):
+                        return None
+                argument = branch
             operands.append(argument)
-        return operands, refers
+        return operands
+
+    def may_give(self, cells: Given) -> bool:
+        """Whether their values will do in place of a reference to one of them."""
+        return self.want is Want.VALUE or not self.single or _is_plain(self.graph, cells)
 
     def has_one_size(self, operands: Sequence[Given], size: tuple[int, ...]) -> bool:
         """Whether every branch would give a result of this size."""
-        spread = any(a.shape[1:] == size for a in self.scalars)
+        spread = size in self.sizes
         return all(
             branch.shape[1:] == size or (spread and branch.shape[1:] == (1, 1))
             for kind, branch in zip(self.kinds, operands)
@@ -112,17 +117,17 @@ class _Recording:
         gives_cells = isinstance(result, Reference) and function.picks and want
         if not (isinstance(result, Values) or gives_cells) or not self.can_be_repeated():
             return None
-        if (found := self.operands()) is None:
+        if (operands := self.operands()) is None:
             return None
-        operands, refers = found
+        options = function.picks(*operands) if function.picks else ()
         plain = has_rules and isinstance(result, Values) and graph.is_plain(result)
-        if function.picks:
-            plain = all(_is_plain(graph, option) for option in function.picks(*operands))
-        if want is not Want.VALUE and self.single and (refers or gives_cells) and not plain:
-            return None
+        if options:
+            plain = all(_is_plain(graph, option) for option in options)
         intersects = want is Want.VALUE and not self.arrays
         if isinstance(result, Reference):
-            if not (result := intersected(result) if intersects else result).is_cell:
+            result = intersected(result) if intersects else result
+            tables = (option for option in options if isinstance(option, Reference))
+            if not (result.is_cell and all(map(self.may_give, tables))):
                 return None
             result = read(result)
         assert isinstance(result, Values)
@@ -161,26 +166,36 @@ class _Recording:
         return self.graph.record(PASSED_ON, Values(result.numbers, result.tags), (result,))
 
 
+def _holds(
+    graph: Graph, function: Function, kinds: Sequence[Kind], given: Sequence[Any], result: Operand
+) -> bool:
+    """Whether a result is right at every point, given that each operation behind it is."""
+    if isinstance(result, Reference) and result.steering:
+        return False
+    expands = function.expands or not _EVALUATED.isdisjoint(kinds)
+    if isinstance(result, Values) and not isinstance(function.kernel, Rule):
+        # A kernel may put an error in place of a value by hand, which no operation then shows.
+        expands = expands and result.errors is None
+        if result.nodes is not None:
+            return expands
+    return expands or not any(_varies(graph, operand) for operand in given)
+
+
 def call(
     graph: Graph, function: Function, kinds: Sequence[Kind], given: Sequence[Any], want: Want
 ) -> Operand:
     """As `runner.call`. Unless the kernel's operations hold everywhere, the call becomes a node."""
-    recording = _Recording(graph, function, kinds, given, want)
-    if want and recording.single and Kind.LAZY in kinds:
+    recording = _Recording(graph, function, kinds, given, want, here().arrays)
+    if want and Kind.LAZY in kinds and recording.single:
         given = recording.given = [
             argument.wanted_as(want) if _is_lazy(kind, argument) else argument
             for kind, argument in zip(kinds, given)
         ]
     first, loose, ruleless = graph.size, graph.loose, graph.ruleless
     result = runner.call(function, kinds, given)
-    expands = function.expands or not _EVALUATED.isdisjoint(kinds)
-    # A kernel may put an error in place of a value by hand, which no operation then shows.
-    failed = isinstance(result, Values) and result.errors is not None
-    by_hand = failed and not isinstance(function.kernel, Rule)
-    chosen = graph.loose > loose or (isinstance(result, Reference) and result.steering)
-    if not chosen and ((expands and not by_hand) or not any(_varies(graph, a) for a in given)):
+    if graph.loose == loose and _holds(graph, function, kinds, given, result):
         return result
-    if failed and isinstance(result, Values) and result.nodes is None:
+    if isinstance(result, Values) and result.errors is not None and result.nodes is None:
         result = switched(result, influence(*(a for a in given if _varies(graph, a))))
     if node := recording.node(result, first, graph.ruleless == ruleless):
         graph.loose, graph.ruleless = loose, ruleless

@@ -12,7 +12,7 @@ from sheetsolve.cells.address import Area
 from sheetsolve.cells.book import Book
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import NUM, Texts, Values
+from sheetsolve.cells.values import NUM, Texts, Values, select
 from sheetsolve.graph.nodes import Form, Graph, Rule, one
 
 RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})
@@ -157,5 +157,6 @@ def read(source: Range) -> Values:
         return source
     values = source.values()
     if source.faults is not None:
-        values = values.after(Values(np.zeros(source.faults.shape), source.faults))
+        failed = Values(np.zeros(source.faults.shape), source.faults)
+        values = select(source.faults > 0, failed, values)
     return switched(values, *source.steering)

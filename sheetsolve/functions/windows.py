@@ -56,7 +56,7 @@ class Reduction(Rule):
             for end in (either.low, either.high)
         )
         low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
-        return Interval.between(low, high, (items.error | items.text).any(axis=-1))
+        return Interval.between(low, high, np.asarray((items.error | items.text).any(axis=-1)))
 
 
 def _winner(result: Floats, items: Floats) -> Bools:

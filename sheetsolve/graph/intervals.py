@@ -70,10 +70,9 @@ class Interval:
 
     def any_one(self) -> "Interval":
         """For each cell, any element of its array."""
-        lanes, where = np.broadcast_arrays(*self.lanes), {"axis": (1, 2), "keepdims": True}
-        return Interval(
-            *(take(lane, **where) for take, lane in zip((np.min, *[np.max] * 4), lanes))
-        )
+        low, *others = np.broadcast_arrays(*self.lanes)
+        most = [lane.max(axis=(1, 2), keepdims=True) for lane in others]
+        return Interval(low.min(axis=(1, 2), keepdims=True), *most)
 
     def as_number(self) -> "Interval":
         """As arithmetic or a total sees it. A total takes what is no number for 0."""

@@ -97,8 +97,9 @@ class Rule:
 class Call(Protocol):
     """A worksheet function and its operands, for some cells of a block."""
 
-    # Whether the operations that it went through give its range, though not always its value.
-    bounded_within: bool
+    @property
+    def bounded_within(self) -> bool:
+        """Whether the operations that it went through give its range, though not its value."""
 
     def __getitem__(self, cells: Ints) -> "Call": ...
 

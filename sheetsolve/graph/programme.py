@@ -110,7 +110,7 @@ class Reader:
         return np.flatnonzero(wide & worthwhile)
 
     def _linear(self, nodes: Ints) -> Ints:
-        return nodes[self.structure.forms[nodes] == Form.LINEAR]
+        return nodes.compress(self.structure.forms[nodes] == Form.LINEAR)
 
     def _users(self) -> Ints:
         """For each edge, the node that it leads to."""
@@ -146,7 +146,8 @@ class Reader:
         if len(nodes) > _FEW_SQUARES and (few_columns or not core.has_linear_terms):
             heavy = weights > _LOPSIDED * np.quantile(weights, 0.1)
             nodes, weights = nodes[heavy], weights[heavy]
-        return nodes[np.argsort(-weights)[:_MOST_SQUARES]]
+        heaviest: Ints = nodes[np.argsort(-weights)[:_MOST_SQUARES]]
+        return heaviest
 
     def pick(self, nodes: Ints) -> Sparse:
         return picking(nodes, self.graph.size)
@@ -170,8 +171,7 @@ class Reader:
         if self._sums.size:
             parts.append((self._sums, self._edges[self._sums], self._constants[self._sums], 0.0))
         if not parts:
-            none = np.empty(0, np.int64)
-            return csr_array((0, len(self.columns))), none, none, none
+            return csr_array((0, len(self.columns))), np.empty(0), np.empty(0), self.columns[:0]
         helpers, sums, constants, sides = zip(*parts)
         matrix, limits = self.coefficients(vstack(sums, format="csr")), np.concatenate(constants)
         defined = self.columns.searchsorted(np.concatenate(helpers))
@@ -227,7 +227,8 @@ def _is_convex(hessian: Sparse, margin: float) -> bool:
 
 def _products(core: Core) -> tuple[Ints, Ints, Floats]:
     """Each bend of a quadratic is a weighted product of two linear nodes."""
-    lanes = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    none = np.empty(0, np.int64)
+    lanes: list[tuple[Ints, Ints, Floats]] = [(none, none, np.empty(0))]
     for bend in core.bends:
         if (form := bend.operation.rule.form) in (Form.PRODUCT, Form.POWER):
             factors = bend.argument(0), bend.argument(int(form is Form.PRODUCT))
@@ -249,7 +250,7 @@ def _triangle(reader: Reader, core: Core) -> Floats | None:
         return None
     design = reader.coefficients(reader.pick(nodes)).toarray()
     whole = np.column_stack([design, reader.constants(nodes, reader.numbers[nodes])])
-    return np.linalg.qr(np.sqrt(weights)[:, None] * whole, mode="r")
+    return np.asarray(np.linalg.qr(np.sqrt(weights)[:, None] * whole, mode="r"))
 
 
 def _with_squares(programme: Programme, triangle: Floats) -> Programme:
@@ -298,7 +299,8 @@ def _objective(reader: Reader, core: Core) -> tuple[Floats, float, Sparse | None
     product = left.T @ diags_array(weights) @ right
     hessian = (product + product.T).tocsr()
     cost = np.where(np.abs(cost) > _ROUNDING * terms, cost, 0.0)
-    return cost, offset + weights @ (first * second), hessian if hessian.count_nonzero() else None
+    offset += float(weights @ (first * second))
+    return cost, offset, hessian if hessian.count_nonzero() else None
 
 
 def _with_whole_helpers(programme: Programme, rows: Ints, helpers: Ints) -> Programme:

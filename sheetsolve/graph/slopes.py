@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 # For each argument with a slope: its nodes, and weights that broadcast with them.
-Edges = list[tuple[Ints, Floats]]
+Edges = list[tuple[Ints, Floats | Bools | float]]
 
 # An infinite slope, as of SQRT at 0, is held finite so that a zero weight still cancels it.
 _STEEPEST = 1e100
@@ -32,14 +32,15 @@ def edges(operation: Operation) -> Edges:
             with np.errstate(all="ignore"):
                 weights = partial(operation.result.numbers, *numbers)
             if not isinstance(weights, float) and not np.isfinite(weights).all():
-                weights = np.nan_to_num(weights, nan=0.0, posinf=_STEEPEST, neginf=-_STEEPEST)
+                steep = np.asarray(weights, float)
+                weights = np.nan_to_num(steep, nan=0.0, posinf=_STEEPEST, neginf=-_STEEPEST)
             found.append((argument.nodes, weights))
     return found
 
 
 def unsigned_edges(operation: Operation) -> Edges:
     """Along these nothing cancels, so a sweep gives the size of the terms in each slope."""
-    return [(nodes, abs(weights)) for nodes, weights in edges(operation)]
+    return [(nodes, np.abs(weights)) for nodes, weights in edges(operation)]
 
 
 def _result_nodes(operation: Operation) -> Ints:
@@ -68,7 +69,7 @@ class Slopes:
         batches = np.array_split(np.arange(count), -(-count // width))
         return np.concatenate([self._forward(batch).take(nodes, axis=1) for batch in batches]).T
 
-    def gradient(self, nodes: Ints, weights: Floats = 1.0) -> Floats:
+    def gradient(self, nodes: Ints | int, weights: Floats | float = 1.0) -> Floats:
         """Of one node, or of a weighted sum of several."""
         return self.backward(nodes, weights)[1 : self.graph.variables + 1]
 
@@ -81,13 +82,13 @@ class Slopes:
         """How much each node changes as the variables move in one direction."""
         slopes = np.zeros((1, self.graph.size))
         slopes[0, 1 : self.graph.variables + 1] = direction
-        return self._swept(slopes)[0]
+        return self._swept(slopes).ravel()
 
     def gathered(self, own: Floats) -> Floats:
         """How much each node changes, if every node also makes a change of its `own`."""
         slopes = np.zeros((1, self.graph.size))
         slopes[0, 1 : self.graph.variables + 1] = own[1 : self.graph.variables + 1]
-        return self._swept(slopes, own)[0]
+        return self._swept(slopes, own).ravel()
 
     def _swept(self, slopes: Floats, own: Floats | None = None) -> Floats:
         with np.errstate(all="ignore"):
@@ -117,7 +118,7 @@ class Slopes:
             if own is not None:
                 result += own[operation.first : operation.stop].reshape(operation.result.shape)
 
-    def backward(self, nodes: Ints, weights: Floats = 1.0) -> Floats:
+    def backward(self, nodes: Ints | int, weights: Floats | float = 1.0) -> Floats:
         """How much a weighted sum of some nodes changes with each node of the graph."""
         effects = np.zeros(self.graph.size)
         np.add.at(effects, nodes, weights)
@@ -160,7 +161,10 @@ class Slopes:
             own = rows[:, loop.first : loop.first + len(loop.fed_by)]
             self._couplings[loop] = eye_array(len(loop.fed_by), format="csr") - own
         coupling: Any = self._couplings[loop].T if backward else self._couplings[loop]
-        return spsolve_triangular(coupling, direct, lower=not backward, unit_diagonal=True)
+        passed: Floats = spsolve_triangular(
+            coupling, direct, lower=not backward, unit_diagonal=True
+        )
+        return passed
 
     def matrix(self, operations: Sequence[Operation], least: int = 1) -> "csr_array":
         """The edges of some operations, with a row for each result and a column for each node.

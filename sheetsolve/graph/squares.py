@@ -53,9 +53,9 @@ class LinearParts:
         if straight.all():
             return edges(operation)
         mask = straight[..., None] if operation.rule.reduces else straight
-        return [(nodes, weights * mask) for nodes, weights in edges(operation)]
+        return [(nodes, np.where(mask, weights, 0.0)) for nodes, weights in edges(operation)]
 
-    def of(self, nodes: Ints, signs: Floats) -> tuple[Floats, list[Bend]]:
+    def of(self, nodes: Ints | int, signs: Floats | float) -> tuple[Floats, list[Bend]]:
         """For one node or a weighted sum of several: the weight of every node, and the bends."""
         weights = self.slopes.backward(nodes, signs)
         bends = []
@@ -170,6 +170,8 @@ def observations(structure: Structure) -> tuple[Floats, Floats]:
     return observed, signs
 
 
-def _assign(lanes: list[Floats], contents: tuple[Floats, ...], where: Bools) -> None:
+def _assign(
+    lanes: list[Floats], contents: tuple[Floats | Bools | float, ...], where: Bools
+) -> None:
     for lane, content in zip(lanes, contents):
         np.copyto(lane, content, where=where)

@@ -16,7 +16,7 @@ _STEADY = {Form.SWITCH: Form.CONSTANT, Form.GUARD: Form.QUADRATIC, Form.TALLY: F
 
 
 class Structure:
-    def __init__(self, graph: Graph, held: Bools = False) -> None:
+    def __init__(self, graph: Graph, held: Bools | bool = False) -> None:
         """Variables that are `held` count as constants."""
         self.graph = graph
         self.forms = np.zeros(graph.size, np.uint8)
@@ -30,7 +30,7 @@ class Structure:
                 self._prove(entry)
 
     def of_arguments(self, operation: Operation) -> list[Ints]:
-        found = [
+        found: list[Ints] = [
             np.zeros(1, np.uint8) if argument.nodes is None else self.forms[argument.nodes]
             for argument in operation.arguments
         ]

@@ -59,7 +59,7 @@ class _Batch:
         self._numbers[place.rows] = values.numbers
         self._tagged[place.rows] = tagged = values.tags is not None and values.tags.any()
         if tagged:
-            self._tags[place.rows] = values.tags
+            self._tags[place.rows] = values.kinds
 
 
 def _applied(rule: Rule, inputs: list[Values]) -> Values:

@@ -8,6 +8,7 @@ import numpy as np
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import quoted
 from sheetsolve.cells.reference import Reference
+from sheetsolve.engine.at_once import ranges
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.formula.syntax import Cells
@@ -188,6 +189,17 @@ class Description:
         yield from self._domains()
         if compiled.form > Form.LINEAR:
             yield from self._formulas()
+            yield from self._reach()
+
+    def _reach(self) -> Iterator[str]:
+        compiled = self.compiled
+        first, domain, store = compiled.first, compiled.domain, compiled.calculator.store
+        if not compiled.layout.sign or not np.isfinite([domain.lower, domain.upper]).all():
+            return
+        found = ranges(store, first.graph, first.values[:1], domain.lower, domain.upper)
+        if np.isfinite([found.low, found.high]).all():
+            low, high = found.low.item(), found.high.item()
+            yield f"the bounds alone keep the objective between {low:.10g} and {high:.10g}"
 
     def _domains(self) -> Iterator[str]:
         domain, kinds = self.compiled.domain, self.kinds

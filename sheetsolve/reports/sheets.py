@@ -25,9 +25,6 @@ from sheetsolve.xlsx.charts import Chart, Series
 from sheetsolve.xlsx.new_sheet import NewSheet
 from sheetsolve.xlsx.styles import Style
 
-# A sheet that a result has nothing for, as "regression" for a linear programme, is left out.
-USUAL = ("summary", "regression", "diagnostics")
-REPORTS = (*USUAL, "residuals", "answer", "sensitivity", "limits", "feasibility")
 
 _MOST_IN_SUMMARY = 300
 _MOST_ROWS = 500_000  # of a sheet's million, for each of two tables

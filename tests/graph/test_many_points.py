@@ -4,9 +4,11 @@ import random
 
 import numpy as np
 import pytest
+from openpyxl.worksheet.formula import DataTableFormula
 from random_sheets import ROWS, random_sheet
-from sheets import calculated, slots
+from sheets import as_bytes, author, calculated, column, grid, slots
 
+import sheetsolve
 from sheetsolve.cells.values import FIRST_ERROR, NUMBER, TEXT, Values
 from sheetsolve.engine import at_once
 from sheetsolve.functions.signature import SCALARS, Kind
@@ -16,7 +18,7 @@ PLENTY = 10**9  # of points, so that the graph is always worth planning
 
 
 def compare(cells, variables, outputs, points):
-    """Check the graph built at the first point. Gives the share that it did without the evaluator."""
+    """Check the graph built at the first point. Gives the share done without the evaluator."""
     calculator = calculated(cells)
     store, points = calculator.store, np.array(points, float)
     inputs, results = (slots(calculator, place).ravel() for place in (variables, outputs))
@@ -80,20 +82,20 @@ def model(seed):
     """Five columns of formulas on three variables, each of which may also read the rows above."""
     draw, cells = random.Random(seed), {"A1": [1, 2, 3], "B1": list(range(-3, 27))} | TABLE
 
-    def formula(column, depth):
+    def formula(place, depth):
         if depth == 0:
-            earlier = [f"{letter}{{r}}" for letter in "BCDEFG"[: column + 1]]
+            earlier = [f"{letter}{{r}}" for letter in "BCDEFG"[: place + 1]]
             return draw.choice([*earlier, "$A$1", "$A$2", "$A$3", f"{draw.choice('CDEFG')}{{p}}"])
 
         class Parts(dict):
             def __missing__(self, name):
-                inner = formula(column, depth - 1)
-                return "CDEFG"[column] if name == "own" else f"({inner})"
+                inner = formula(place, depth - 1)
+                return "CDEFG"[place] if name == "own" else f"({inner})"
 
         return draw.choice(FORMULAS).format_map(Parts())
 
-    for column, letter in enumerate("CDEFG"):
-        cells[f"{letter}2:{letter}30"] = "=" + formula(column, draw.choice([1, 1, 2]))
+    for place, letter in enumerate("CDEFG"):
+        cells[f"{letter}2:{letter}30"] = "=" + formula(place, draw.choice([1, 1, 2]))
     return cells
 
 
@@ -188,9 +190,55 @@ def test_every_function_gives_at_many_points_what_it_gives_at_each():
     done = []
     for name, function in everything().items():
         formula = call_of(name, function)
-        if formula and name.replace(".", "").isalnum() and name.isupper() and function.native:
+        if formula and name.isupper() and function.native and name != "NOW":
             try:
                 done.append(compare({"C1": formula}, "A1:A6", "C1", points))
             except AssertionError as wrong:
                 raise AssertionError(formula) from wrong
     assert len(done) > 350 and np.mean(done) > 0.9
+
+
+def test_show_gives_the_range_of_the_objective():
+    book = as_bytes(author({"A1": 0, "B1": "=IF(A1>5,100+2*A1,-A1)"}))
+    (shown,) = sheetsolve.show(book, minimize="B1", by="A1", subject_to="0<=A1<=10").models
+    assert shown.algebra[-1].endswith("between -10 and 120")
+
+
+# A loan, whose rate is looked up by a text.
+LOAN = {"A1": [5, "b"], "J1": [["a", 0.1], ["b", 0.2]], "B1": "=100/A1", "D1": "=B9"}
+LOAN["B2:B9"] = "=MAX(0,B{p}*(1+VLOOKUP($A$2,$J$1:$K$2,2,FALSE))-$A$1)"
+
+
+def balance(payment, grade):
+    if payment == 0 or grade == "c":
+        return "#DIV/0!" if payment == 0 else "#N/A"
+    owed = 100 / payment
+    for _ in range(8):
+        owed = max(0, owed * {"a": 1.1, "b": 1.2}[grade] - payment)
+    return pytest.approx(owed)
+
+
+@pytest.mark.parametrize(("formula", "together"), [("=B9", 1), ("=OFFSET(B9,0*A1,0)", 0)])
+def test_a_sweep_is_calculated_at_once(monkeypatch, formula, together):
+    at, runs = at_once.AtOnce.at, []
+    monkeypatch.setattr(at_once.AtOnce, "at", lambda *given: runs.append(1) or at(*given))
+    vary = {"A1": range(40), "A2": ["a", "c", None]}
+    book = as_bytes(author(LOAN | {"D1": formula}))
+    swept = sheetsolve.sweep(book, vary=vary, watch="D1", solve=False, write=False)
+    expected = [balance(payment, grade) for payment in range(40) for grade in "acb"]
+    assert ([point.watched["Sheet1!D1"] for point in swept.points], len(runs)) == (
+        expected,
+        together,
+    )
+    assert swept.points[5].inputs == {"Sheet1!A1": 1, "Sheet1!A2": "b"}
+
+
+def test_a_data_table_is_calculated_at_once(monkeypatch):
+    at, runs = at_once.AtOnce.at, []
+    monkeypatch.setattr(at_once.AtOnce, "at", lambda *given: runs.append(1) or at(*given))
+    book = author(LOAN | {"M1": [["=D1", "a", "b", "c"]], "M2": [None, *range(1, 30)]})
+    book.active["N2"] = DataTableFormula("N2:P31", dt2D="1", dtr="1", r1="A2", r2="A1")
+    calculator = calculated(book)
+    expected = [[balance(payment, grade) for grade in "abc"] for payment in range(30)]
+    assert (grid(calculator, "N2:P31"), len(runs)) == (expected, 1)
+    assert column(calculator, "D1") == [balance(5, "b")]
