@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.fitting import checks, diagnostics, words
 from sheetsolve.fitting.estimates import EXACT, estimates, is_free, obstacle
 from sheetsolve.fitting.inference import Regression
@@ -61,13 +61,14 @@ class _Analysis:
         if self.fit.df == 0 or not (settled or _is_optimal(self.fit)):
             self.why = "not optimal" if self.fit.df else "too few rows"
             self.free, self.fit = self._estimated()
-        self.why = self.why or EXACT * self.fit.exact
+        if self.fit.exact and not self.why:
+            self.why = EXACT
         compiled.functions.cone.evaluate(x)
         self.cells: FitCells = fit_cells(compiled, rows)
         heading = self.cells.observed is not None and labels.heading(self.cells.observed)
         self.response = heading or "Observed"
 
-    def _estimated(self) -> tuple[Floats, Regression]:
+    def _estimated(self) -> tuple[Bools, Regression]:
         """The coefficients that were free to move, and the fit as one of those alone."""
         free = is_free(self.compiled, self.x) & (not self.why)
         none = np.empty((len(self.rows.observed), 0))
@@ -94,7 +95,9 @@ class _Analysis:
         if terms:
             others = sum(term.change is not None for term in terms) > 1
             return [words.meaning(self.response, *pair, others) for pair in zip(terms, values)]
-        slopes = [] if self.slopes is None else self.slopes.T
+        if self.slopes is None:
+            return []
+        slopes = self.slopes.T
         return [words.sensitivity(self.response, *each) for each in zip(names, values, slopes)]
 
     def notes(self) -> list[str]:
@@ -179,7 +182,7 @@ class _Analysis:
             vif,
             correlations,
             checks.residuals(fit, rows, chosen, cells),
-            checks.against_fitted(fit, sorted({*shown.tolist(), *notable.tolist()})),
+            checks.against_fitted(fit, np.array(sorted({*shown.tolist(), *notable.tolist()}))),
             checks.against_normal(np.sort(fit.errors)),
         )
 
@@ -200,7 +203,9 @@ class _Analysis:
         quartiles = np.interp(np.arange(5) * (fit.n - 1) / 4, np.arange(fit.n), np.sort(fit.errors))
         named = dict(zip(keys, names))
         (f, f_p_value), (aic, bic) = fit.f_test, fit.information_criteria
-        determined = fit.factors and fit.rank == len(keys)
+        root = None
+        if fit.factors and fit.sigma is not None and fit.rank == len(keys):
+            root = fit.factors.root * fit.sigma
         return Fit(
             **tested,
             n=fit.n,
@@ -230,7 +235,7 @@ class _Analysis:
             stability=None,
             holdout=None,
             plot=plot,
-            covariance_root=fit.factors.root * fit.sigma if fit.factors and determined else None,
+            covariance_root=root,
         )
 
     def _range(self, slots: Ints | None) -> str | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.fitting.tails import f_above, t_beyond, t_critical
 from sheetsolve.solvers.linear_fit import Factors
 
@@ -73,7 +73,8 @@ class Regression:
         return self.has_intercept or not self.linear
 
     def mean(self, values: Floats) -> Floats:
-        return self.weights @ values / self.weights.sum()
+        mean: Floats = self.weights @ values / self.weights.sum()
+        return mean
 
     def _squares(self, values: Floats) -> float:
         return float(self.weights @ (values - self.centred * self.mean(self.observed)) ** 2)
@@ -144,9 +145,10 @@ class Regression:
         return np.where(self.factors.identified, spread, np.nan)
 
     @cached_property
-    def constant(self) -> Floats:
+    def constant(self) -> Bools:
         """Which coefficients move every estimate alike."""
-        return (self.slopes == self.slopes[0]).all(axis=0) & (self.slopes[0] != 0)
+        alike: Bools = (self.slopes == self.slopes[0]).all(axis=0) & (self.slopes[0] != 0)
+        return alike
 
 
 def significance(

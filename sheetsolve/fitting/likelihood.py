@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.fitting.estimates import estimates, is_free, obstacle
 from sheetsolve.fitting.inference import errors_from_information
@@ -39,7 +39,7 @@ def _bend(compiled: Compiled, x: Floats, i: int, step: float) -> Floats:
     return (above - below) / ((a - b) or 1.0)
 
 
-def _information(compiled: Compiled, x: Floats, free: Floats) -> Floats:
+def _information(compiled: Compiled, x: Floats, free: Bools) -> Floats:
     # Each step is a small share of the standard error, which a first, rough step finds.
     share = 1e-4 if compiled.functions.exact else 1e-2
     columns = np.zeros((len(x), len(x)))
@@ -57,7 +57,7 @@ def describe(
     """`settled` says that the search ended at an optimum."""
     point = compiled.functions.evaluate(x, True)
     assert point
-    why = obstacle(compiled, held) or "not optimal" * (not settled)
+    why = obstacle(compiled, held) or ("" if settled else "not optimal")
     free = is_free(compiled, x) & (not why)
     errors = errors_from_information(_information(compiled, x, free))
     return Likelihood(

@@ -28,6 +28,13 @@ def _linear(design: Floats, constants: Floats) -> Residuals:
     return Residuals(lambda x: constants + design @ x, lambda _: design, True)
 
 
+def _constants(linear: Residuals, count: int) -> Floats:
+    """The residuals with every coefficient at 0."""
+    if (constants := linear.values(np.zeros(count))) is None:
+        raise NoRefit("the sheet gives an error value with every coefficient at 0")
+    return constants
+
+
 class Refits:
     """Each keeps the model's bounds, and its penalty in proportion to the rows that it uses.
 
@@ -45,7 +52,7 @@ class Refits:
                 "compiled engine"
             )
         elif whole.linear:
-            whole = _linear(whole.jacobian(0 * x), whole.values(0 * x))
+            whole = _linear(whole.jacobian(0 * x), _constants(whole, len(x)))
         self.whole, self.rows, self.n = whole, rows, len(rows.positions)
         self.problem = replace(problem, start=x)
         self.trials = Trials(self.problem, replace(limits, report=None))
@@ -68,14 +75,13 @@ class Refits:
 
         return Residuals(values, lambda z: whole.jacobian(z)[kept] * scales[:, None], whole.linear)
 
-    def _fit(self, chosen: Ints, dropped: Bools = False) -> Floats:
+    def _fit(self, chosen: Ints, dropped: Bools | bool = False) -> Floats:
         """NaN for a coefficient that these rows do not determine, and for all if the fit fails."""
         self.trials.check()
         part, zero = self._part(chosen), np.zeros(len(self.problem.start))
         if self.lasso:
             penalties = self.lasso.penalties * len(chosen) / self.n
-            constants: Floats = part.values(zero)
-            found = lasso.solve(Lasso(part.jacobian(zero), -constants, penalties))
+            found = lasso.solve(Lasso(part.jacobian(zero), -_constants(part, len(zero)), penalties))
             return zero + np.nan if found is None else found
         lower, upper = (np.where(dropped, 0.0, b) for b in (self.problem.lower, self.problem.upper))
         problem = replace(self.problem, lower=lower, upper=upper)
@@ -127,7 +133,7 @@ class Refits:
         fit = Regression(self.rows.observed[training], errors, weights, slopes, True)
         if not fit.testable:
             return None
-        p_values = significance(x, fit.standard_errors, fit.n - fit.rank, 1 - LEVEL)[1]
+        p_values: Floats = significance(x, fit.standard_errors, fit.n - fit.rank, 1 - LEVEL)[1]
         return (p_values > LEVEL) & ~fit.constant & (problem.lower <= 0) & (problem.upper >= 0)
 
     def holdout(self, keys: Sequence[str], share: float) -> Holdout:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers.problem import Point, Problem
 from sheetsolve.solvers.trials import Trials, magnitudes
 
@@ -26,7 +26,7 @@ class Annealer:
         linear = problem.linear_part
         self._linear = linear if linear and linear.matrix.shape[1] == len(loose) else None
 
-    def _reordered(self, x: Floats, group: Floats) -> Floats:
+    def _reordered(self, x: Floats, group: Ints) -> Floats:
         i, j = sorted(self.random.choice(len(group), 2, replace=False))
         part, kind = group[i : j + 1], self.random.random()
         if kind < 0.45:

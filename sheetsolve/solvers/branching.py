@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers import local, scaling
 from sheetsolve.solvers.continuous import Continuous
 from sheetsolve.solvers.evidence import Tree
@@ -63,7 +63,7 @@ def _search(
     return min([least, *(bound for bound, _, _ in waiting)])
 
 
-def _fractions(branch: _Branch, integer: Floats) -> Floats:
+def _fractions(branch: _Branch, integer: Bools) -> Floats:
     """How far each variable is from whole; -1 where it cannot be split."""
     loose = integer & (branch.lower < branch.upper)
     return np.where(loose, np.abs(branch.start - np.round(branch.start)), -1.0)
@@ -81,6 +81,7 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
         nonlocal best, columns, cutoff
         point, found = with_integers_held(trials, problem, z)
         if point and point.feasible and point.beats(best):
+            assert found.columns is not None
             best, columns = point, found.columns
             cutoff = level(problem, best) - gap(programme, columns, relaxation.units) / 2
         return point, found.bound

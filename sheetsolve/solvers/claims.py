@@ -139,6 +139,7 @@ def _meets(
 def _is_fine_enough(programme: Programme, tree: Tree) -> bool:
     if not tree.spread:
         return True
+    assert tree.columns is not None
     gap = programmes.gap(programme, tree.columns, tree.units)
     least = min(
         scaling.cheapest(programme, units) for units in (tree.units, Units.plain(programme))
@@ -156,7 +157,7 @@ def _improves(problem: Problem, point: Point, ray: Ray) -> bool:
     way = ray.direction[: len(point.x)]
     if not way.any():
         return False
-    fall = -problem.programme.cost @ ray.direction
+    fall = -np.float64(problem.programme.cost @ ray.direction)
     reach = max(_SHOWN_FALL * abs(programmes.level(problem, point)) / fall, 1.0)
     values = [point.objective]
     for length in reach * 1e3 ** np.arange(3):

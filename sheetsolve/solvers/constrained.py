@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers.descent import DIVERGED, minimise, unblocked
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
 from sheetsolve.solvers.trials import Trials, magnitudes
@@ -127,7 +127,10 @@ def _sqp_pass(
         return value if seen[z.tobytes()] else value + 1e3 * (1 + abs(value))
 
     def normals(z: Floats, part: slice) -> Floats:
-        return functions.jacobian(at(z).x)[rows[part]].toarray() * scales.x * factors[part, None]
+        slopes: Floats = functions.jacobian(at(z).x)[rows[part]].toarray()
+        slopes *= scales.x
+        slopes *= factors[part, None]
+        return slopes
 
     parts = {"eq": slice(0, len(pinned)), "ineq": slice(len(pinned), len(rows))}
     with warnings.catch_warnings():
@@ -153,7 +156,7 @@ def _sqp_pass(
     return _snapped(trials, problem, found.x * scales.x, scales.x) or valid[0]
 
 
-def _independent(problem: Problem, point: Point, rows: Floats, scales: Scales) -> Floats:
+def _independent(problem: Problem, point: Point, rows: Ints, scales: Scales) -> Ints:
     """SLSQP fails on an equality that the others imply, as one of a transport model's is."""
     from scipy.linalg import qr
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.duality import Balance, is_contradiction, is_ray
 from sheetsolve.solvers.evidence import Contradiction, Prices, Ray
@@ -79,8 +79,8 @@ class Continuous:
             if word is Word.FAILED:
                 self.trials.check()
             near = word is Word.OPTIMAL or (word is Word.FAILED and programme.hessian is not None)
-            if near and highs.columns is not None:
-                prices, balance = self._improved(highs)
+            if near and (columns := highs.columns) is not None:
+                prices, balance = self._improved(highs, columns)
                 if not balance.wrong.any():
                     best = Finding(prices, columns=balance.columns, bound=balance.bound)
                     if not balance.broken.any():
@@ -103,9 +103,9 @@ class Continuous:
             self._rays[ends] = _runaway(self.trials, programme)
         return self._rays[ends]
 
-    def _improved(self, highs: Highs) -> tuple[Prices, Balance]:
+    def _improved(self, highs: Highs, columns: Floats) -> tuple[Prices, Balance]:
         programme = self.programme
-        prices = Prices(highs.columns, (highs.prices,), self.units)
+        prices = Prices(columns, (highs.prices,), self.units)
         if (balance := Balance(programme, prices)).settled:
             return prices, balance
         if programme.hessian is None:
@@ -132,7 +132,7 @@ class Continuous:
         return checked(np.sum(least.prices.layers, axis=0)) if least.prices else None
 
 
-def _all(lower: Floats, upper: Floats, units: Floats) -> tuple[int, Floats, Floats, Floats]:
+def _all(lower: Floats, upper: Floats, units: Floats) -> tuple[int, Ints, Floats, Floats]:
     return len(units), np.arange(len(units), dtype=np.int32), lower / units, upper / units
 
 

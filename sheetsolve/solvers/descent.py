@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
 from sheetsolve.solvers.trials import Trials, magnitudes
 
@@ -32,16 +32,17 @@ def minimise(
     if first is None or not (lower < upper).any():
         return x
     unit = float(np.abs(first[1] * scale).max()) or 1.0
-    best = [first[0], x, first[1]]
+    (lowest, slopes), best = first, x
 
     def scaled(z: Floats) -> tuple[float, Floats]:
+        nonlocal best, lowest, slopes
         trial = np.clip(z * scale, lower, upper)
         found = first if np.array_equal(trial, x) else merit(trial)
         if found is None or not np.isfinite(found[1]).all():
             # A rejected step: report a rise that mirrors the fall expected, so the search halves.
-            return (best[0] + abs(best[2] @ (trial - best[1]))) / unit, -best[2] * scale / unit
-        if found[0] < best[0]:
-            best[:] = found[0], trial, found[1]
+            return float(lowest + abs(slopes @ (trial - best))) / unit, -slopes * scale / unit
+        if found[0] < lowest:
+            (lowest, slopes), best = found, trial
         return found[0] / unit, found[1] * scale / unit
 
     minimize(
@@ -59,12 +60,14 @@ def minimise(
             "maxls": 40,
         },
     )
-    return best[1]
+    return best
 
 
-def unblocked(gradient: Floats, x: Floats, lower: Floats, upper: Floats) -> Floats:
+def unblocked(gradient: Floats, x: Floats, lower: Floats, upper: Floats) -> Bools:
     """Which variables no bound holds back."""
-    return ~(((x <= lower) & (gradient > 0)) | ((x >= upper) & (gradient < 0)) | (lower == upper))
+    pressed = ((x <= lower) & (gradient > 0)) | ((x >= upper) & (gradient < 0))
+    pinned: Bools = lower == upper
+    return ~(pressed | pinned)
 
 
 def solve(trials: Trials, problem: Problem, start: Floats, smooth: bool = True) -> Outcome:
@@ -126,7 +129,7 @@ def _is_smooth_near(trials: Trials, problem: Problem, point: Point, scale: Float
 
 
 def _hessian(
-    trials: Trials, problem: Problem, x: Floats, gradient: Floats, scale: Floats, free: Floats
+    trials: Trials, problem: Problem, x: Floats, gradient: Floats, scale: Floats, free: Bools
 ) -> Floats | None:
     """By differences of the exact gradient, in scaled variables."""
     columns = []

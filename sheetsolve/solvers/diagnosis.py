@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Problem, Programme
 from sheetsolve.solvers.trials import Trials
@@ -16,13 +16,13 @@ _FAILING = (Word.INFEASIBLE, Word.UNBOUNDED)  # with no objective, both mean inf
 class Conflict:
     """Limits are numbered: the problem's rows, then the lower bounds, then the upper."""
 
-    members: Floats
+    members: Ints
     minimal: bool  # without any one of them, the rest can be met
     needs_integers: bool
     easing: Floats  # the least change to each limit that would mend the model; empty if not found
 
 
-def _with_bounds_as_rows(problem: Problem, fixed: Floats) -> tuple[Programme, Floats]:
+def _with_bounds_as_rows(problem: Problem, fixed: Bools) -> tuple[Programme, Ints]:
     """The programme, and the row of each limit. A `fixed` bound stays a bound."""
     from scipy.sparse import csr_array, eye_array, vstack
 
@@ -31,8 +31,11 @@ def _with_bounds_as_rows(problem: Problem, fixed: Floats) -> tuple[Programme, Fl
         np.zeros(count),
         0.0,
         csr_array((own, count)),
-        *(np.full(own, -np.inf), np.full(own, np.inf)),
-        *(problem.lower, problem.upper, problem.integer),
+        np.full(own, -np.inf),
+        np.full(own, np.inf),
+        problem.lower,
+        problem.upper,
+        problem.integer,
     )
     identity, infinite = eye_array(count, len(base.cost), format="csr"), np.full(count, np.inf)
     programme = replace(
@@ -48,7 +51,7 @@ def _with_bounds_as_rows(problem: Problem, fixed: Floats) -> tuple[Programme, Fl
     return programme, np.append(np.arange(own), len(base.row_lower) + np.arange(2 * count))
 
 
-def conflict(trials: Trials, problem: Problem, binary: Floats, floored: Floats) -> Conflict | None:
+def conflict(trials: Trials, problem: Problem, binary: Bools, floored: Bools) -> Conflict | None:
     """None if the linear constraints can be met. Easing leaves the `floored` variables' floors."""
     fixed = binary & (problem.lower == 0) & (problem.upper == 1)
     programme, rows = _with_bounds_as_rows(problem, fixed)
@@ -61,7 +64,7 @@ def conflict(trials: Trials, problem: Problem, binary: Floats, floored: Floats) 
     if needs_integers:
         highs = Highs(programme)
 
-    def fails(kept: Floats) -> bool:
+    def fails(kept: Ints) -> bool:
         dropped = np.zeros(len(floors), bool)
         dropped[np.delete(rows, kept)] = True
         highs.limit(np.where(dropped, -np.inf, floors), np.where(dropped, np.inf, ceilings))
@@ -89,8 +92,8 @@ def _easing(
     trials: Trials,
     problem: Problem,
     programme: Programme,
-    rows: Floats,
-    floored: Floats,
+    rows: Ints,
+    floored: Bools,
 ) -> Floats:
     """The least sum of changes, each as a share of its limit or of 1."""
     from scipy.sparse import eye_array, hstack

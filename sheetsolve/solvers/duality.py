@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Sparse
+from sheetsolve.arrays import Bools, Floats, Sparse
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.evidence import Contradiction, Prices, Ray
 from sheetsolve.solvers.linear_fit import exact_product
@@ -82,7 +82,7 @@ class Balance:
             reduced[doubtful] = exact_sums(slopes[doubtful], -columns, self.layers)
         return reduced, allowed
 
-    def _gains(self) -> tuple[Floats, Floats]:
+    def _gains(self) -> tuple[Floats, Bools]:
         """What moving each column could gain at these prices, and whether that is a real move."""
         programme, z, pull = self.programme, self.columns, np.abs(self.reduced)
         room = np.where(self.reduced > 0, z - programme.lower, programme.upper - z)
@@ -135,7 +135,9 @@ def is_ray(programme: Programme, evidence: Ray) -> bool:
     """Whether no limit, however far off, and no curvature stands in its way."""
     way = evidence.direction
 
-    def leaves(moves: Floats, terms: Floats, lower: Floats, upper: Floats) -> bool:
+    def leaves(
+        moves: Floats, terms: Floats | float, lower: Floats | float, upper: Floats | float
+    ) -> bool:
         limits = np.where(moves > 0, upper, lower)
         return bool((np.isfinite(limits) & (np.abs(moves) > _ROUNDING * terms)).any())
 

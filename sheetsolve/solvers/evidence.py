@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers.problem import Evidence, Lasso, Point
 from sheetsolve.solvers.scaling import Units
 
@@ -39,7 +39,7 @@ class Tree(Evidence):
 
     bound: float
     units: Units
-    columns: Floats  # of the best point, helpers included; None if there is none
+    columns: Floats | None  # of the best point, helpers included; None if there is none
     # Both are 0 if each branch's bound was checked. If HiGHS searched, they are the greatest
     # ratio of coefficients that it was given, and the least gain that it could see.
     spread: float = 0.0
@@ -80,4 +80,4 @@ class RowSurveys:
     distances: Floats  # to where the slopes would be 0, as a share of the point's size
     quadratic: bool
     # Whether a much smaller nudge measures the same curvature. At an inflection it does not.
-    steady: Floats = False
+    steady: Bools | bool = False

@@ -129,7 +129,7 @@ class Highs:
         return float(self.solver.getInfo().mip_dual_bound * self.cost_unit + self.programme.offset)
 
     @property
-    def columns(self) -> Floats:
+    def columns(self) -> Floats | None:
         """None if there is no point."""
         if self._left:
             return None if self._incumbent is None else self._incumbent * self.units.columns
@@ -143,7 +143,7 @@ class Highs:
         return np.where(np.isfinite(found), found, 0.0)
 
     @property
-    def contradiction(self) -> Floats:
+    def contradiction(self) -> Floats | None:
         """Multiples of the rows that should add up to something impossible, or None."""
         _, found, ray = self.solver.getDualRay()
         return ray / self.units.rows if found else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.solvers.linear_fit import Factors
+from sheetsolve.solvers.linear_fit import Factors, triangle_of
 from sheetsolve.solvers.problem import Lasso
 
 
@@ -27,7 +27,9 @@ def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:
     return signs
 
 
-def is_minimum(lasso: Lasso, x: Floats, lower: Floats = -np.inf, upper: Floats = np.inf) -> bool:
+def is_minimum(
+    lasso: Lasso, x: Floats, lower: Floats | float = -np.inf, upper: Floats | float = np.inf
+) -> bool:
     """Each coefficient's pull must equal its penalty, or be less at 0, or press on a bound."""
     design, limits = lasso.design, lasso.penalties / 2
     pulls = (lasso.target - design @ x) @ design
@@ -42,7 +44,7 @@ def solve(lasso: Lasso) -> Floats | None:
     """None unless the point meets the conditions for a minimum."""
     limits, free = lasso.penalties / 2, lasso.penalties == 0
     # A triangle stands in for all the rows.
-    triangle: Floats = np.linalg.qr(np.column_stack([lasso.design, lasso.target]), mode="r")
+    triangle = triangle_of(np.column_stack([lasso.design, lasso.target]))
     design, target, rest = triangle[:, :-1], triangle[:, -1], triangle
     if free.any():
         basis = design[:, free] @ Factors.of(design[:, free]).root.T

@@ -1,13 +1,19 @@
 """Linear least squares to the last digit that the data allow."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 
 # Singular values below this share of the largest, once the columns are scaled, are rounding.
 _RANK_CUTOFF = 1e-13
+
+
+def triangle_of(matrix: Floats) -> Floats:
+    """The R of its QR factors. NumPy's stubs say that this mode gives Q too."""
+    return cast(Floats, np.linalg.qr(matrix, mode="r"))
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Factors:
         # Powers of two, so that scaling rounds nothing.
         scales = np.exp2(np.round(np.log2(np.where(lengths > 0, lengths, 1.0))))
         last = np.zeros(len(design)) if target is None else target
-        triangle: Floats = np.linalg.qr(np.column_stack([design / scales, last]), mode="r")[:count]
+        triangle = triangle_of(np.column_stack([design / scales, last]))[:count]
         left, singular, right = np.linalg.svd(triangle[:, :count])
         rank = int((singular > _RANK_CUTOFF * singular[0]).sum())
         projected = left[:, :rank].T @ triangle[:, count]
@@ -38,9 +44,10 @@ class Factors:
         return len(self.singular)
 
     @property
-    def identified(self) -> Floats:
+    def identified(self) -> Bools:
         """Which coefficients the data determine."""
-        return np.abs(self.undetermined).max(axis=0, initial=0.0) < 1e-7
+        shares: Floats = np.abs(self.undetermined).max(axis=0, initial=0.0)
+        return shares < 1e-7
 
     @property
     def root(self) -> Floats:
@@ -73,7 +80,7 @@ def exact_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
 
 def _slope(columns: Floats, target: Floats, solution: Floats) -> Floats:
     """X'(y - Xb) in twice the working precision."""
-    high, low = target, 0.0
+    high, low = target, np.zeros(len(target))
     for column, coefficient in zip(columns, solution):
         term, error = exact_product(column, -coefficient)
         high, lost = exact_sum(high, term)

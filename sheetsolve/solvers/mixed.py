@@ -46,7 +46,7 @@ class _Search:
     def restated(self) -> tuple[Programme, Units]:
         """The same optimum, with what the best point so far rules out taken away."""
         programme, units, ceiling = self.programme, self.units, np.inf
-        if self.best:
+        if self.best and self.columns is not None:
             ceiling = level(self.problem, self.best)
             ceiling += 1e3 * gap(programme, self.columns, units)
         if scaling.spread(programme, units) > _WORTH_TIGHTENING:

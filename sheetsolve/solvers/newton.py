@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers.evidence import RowSurveys
 
 _MOST_STEPS = 60
@@ -24,7 +24,7 @@ class Problems:
     """Each array has a row for each problem."""
 
     # Gives the objectives (NaN where there is none), the gradients, and where the constraints hold.
-    function: Callable[[Floats], tuple[Floats, Floats, Floats]]
+    function: Callable[[Floats], tuple[Floats, Floats, Bools]]
     start: Floats
     lower: Floats
     upper: Floats
@@ -64,7 +64,7 @@ def _step(
     curvatures, axes = np.linalg.eigh(free)
     slopes = np.einsum("rva,rv->ra", axes, np.where(held, 0.0, gradients / scale))
     # A quadratic's minimum is to be proven the only one, so it must curve upwards everywhere.
-    least = (np.linalg.eigvalsh(whole) if problems.quadratic else curvatures)[:, 0]
+    least = np.asarray(np.linalg.eigvalsh(whole) if problems.quadratic else curvatures, float)[:, 0]
     extent = np.linalg.norm(problems.typical(x) * scale * ~held, axis=1) + 1e-300
     distance = np.linalg.norm(slopes / curvatures, axis=1) / extent
     surveys = RowSurveys(least, distance, problems.quadratic)
@@ -73,7 +73,7 @@ def _step(
     return np.where(held, 0.0, -np.einsum("rva,ra->rv", axes, slopes / bends) / scale), surveys
 
 
-def _descend(problems: Problems, start: Floats) -> tuple[Floats, Floats, Floats]:
+def _descend(problems: Problems, start: Floats) -> tuple[Floats, Floats, Bools]:
     """Each row's last point, its objective if it is feasible, and whether it is a minimum."""
     x = np.clip(start, problems.lower, problems.upper)
     values, gradients, feasible = problems.function(x)
@@ -124,4 +124,4 @@ def survey(problems: Problems, x: Floats) -> RowSurveys:
         gradients = problems.function(x)[1]
         surveys = _step(problems, x, gradients, np.zeros(len(x)))[1]
         usual, finer = (_hessians(problems, x, gradients, n)[1] for n in (_NUDGE, _NUDGE / 100))
-        return replace(surveys, steady=(np.abs(finer / usual - 1) < 0.01).all(axis=1))
+        return replace(surveys, steady=np.abs(finer / usual - 1).max(axis=1) < 0.01)

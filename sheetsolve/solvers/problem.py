@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Sparse
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse
 
 # Excel's default precision: a constraint holds to this share of the larger of its sides and 1.
 TOLERANCE = 1e-6
@@ -104,7 +104,7 @@ class Programme:
     row_upper: Floats
     lower: Floats
     upper: Floats
-    integer: Floats
+    integer: Bools
     hessian: Sparse | None = None  # convex
     plain: bool = True  # it is linear as the sheet has it, with no kink rewritten
     inner: bool = False  # the objective is a rising function of this, as its root or logarithm
@@ -117,7 +117,7 @@ class Programme:
             upper=np.append(upper, self.upper[len(upper) :]),
         )
 
-    def with_cost(self, cost: Floats) -> "Programme":
+    def with_cost(self, cost: Floats | float) -> "Programme":
         return replace(self, cost=cost + np.zeros(len(self.cost)), offset=0.0, hessian=None)
 
     def relaxed(self) -> "Programme":
@@ -162,8 +162,8 @@ class Problem:
     start: Floats
     lower: Floats
     upper: Floats
-    integer: Floats
-    permutations: list[Floats]  # each lists the variables that take the values 1 to N
+    integer: Bools
+    permutations: list[Ints]  # each lists the variables that take the values 1 to N
     row_lower: Floats
     row_upper: Floats
     shape: Shape

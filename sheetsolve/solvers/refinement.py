@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Ints
 from sheetsolve.solvers.duality import Balance, exact_sums
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
@@ -21,7 +21,7 @@ _ROUNDS = 12
 _FAR = 1e12
 
 
-def with_slacks(programme: Programme, units: Units, rows: Floats) -> tuple[Programme, Units]:
+def with_slacks(programme: Programme, units: Units, rows: Ints) -> tuple[Programme, Units]:
     """With a column for the value of each of some rows, so that a row's price can be a cost."""
     from scipy.sparse import eye_array, hstack
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse
 
 # From each row's unknown to its residual, which is NaN where the sheet gives no number.
 Function = Callable[[Floats], Floats]
@@ -35,16 +35,17 @@ class Roots:
     leaps: Floats  # where the function passed zero without reaching it, or NaN
 
 
-def _ordinal(x: Floats) -> Floats:
+def _ordinal(x: Floats) -> Ints:
     """Integers that count the floats."""
     return np.abs(x).view(np.int64) * np.where(x < 0, -1, 1)
 
 
 def _halfway(a: Floats, b: Floats) -> Floats:
     """With as many floats on either side, so that 64 halvings settle any interval."""
-    a, b = _ordinal(a), _ordinal(b)
-    middle = (a >> 1) + (b >> 1) + (a & b & 1)
-    return np.copysign(np.abs(middle).view(np.float64), middle)
+    i, j = _ordinal(a), _ordinal(b)
+    middle = (i >> 1) + (j >> 1) + (i & j & 1)
+    halfway: Floats = np.copysign(np.abs(middle).view(np.float64), middle)
+    return halfway
 
 
 def _interpolated(newest: Floats, other: Floats, oldest: Floats) -> Floats:
@@ -72,12 +73,12 @@ class _Search:
         self._stride = 0.0097 * self.size[:, None] * [-1.0, 1.0]
         self._longest = (high - low) / 63
 
-    def at(self, rows: Floats, x: Floats) -> Floats:
+    def at(self, rows: Ints, x: Floats) -> Floats:
         whole = self.start.copy()
         whole[rows] = x = np.clip(x, *self._ends)
         return np.array([x, self._function(whole)[rows] if len(rows) else x])
 
-    def _sides(self, rows: Floats) -> tuple[Floats, Floats]:
+    def _sides(self, rows: Ints) -> tuple[Ints, Ints]:
         """The rows that can still walk, and the side that each takes."""
         x, f = self._last[:, rows]
         gone = np.abs(x - self.start[rows, None])
@@ -90,7 +91,7 @@ class _Search:
         going = ~ended.all(axis=1)
         return rows[going], sides[going].astype(np.intp)
 
-    def _step(self, rows: Floats, sides: Floats) -> Floats:
+    def _step(self, rows: Ints, sides: Ints) -> Floats:
         """The walk's latest three points."""
         before, last = self._before[:, rows, sides], self._last[:, rows, sides]
         stride = self._stride[rows, sides]
@@ -102,7 +103,7 @@ class _Search:
         self._before[:, rows[first], 1 - sides[first]] = new[:, first]
         return np.array([before, last, new])
 
-    def leads(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+    def leads(self, rows: Ints) -> tuple[Ints, Floats, Floats]:
         """The rows that meet a lead, and its two ends. The first end has a value."""
         count = len(self.start)
         found, turns = np.full((2, 2, count), np.nan), np.full((3, 2, count), np.nan)
@@ -127,7 +128,7 @@ class _Search:
         rows = np.flatnonzero(~np.isnan(found[0, 0]))
         return rows, found[0][:, rows], found[1][:, rows]
 
-    def _extreme(self, rows: Floats, a: Floats, middle: Floats, b: Floats) -> Floats:
+    def _extreme(self, rows: Ints, a: Floats, middle: Floats, b: Floats) -> Floats:
         """Follow a turn by golden sections, to its tip or to a point across zero.
 
         A dip may hide two roots, and a peak a pole with a root beside it.
@@ -150,7 +151,7 @@ class _Search:
             )
         return middle
 
-    def narrowed(self, rows: Floats, inner: Floats, outer: Floats) -> tuple[Floats, Floats, Floats]:
+    def narrowed(self, rows: Ints, inner: Floats, outer: Floats) -> tuple[Floats, Floats, Bools]:
         """Close in on where the residual stops having the sign that it has at `inner`.
 
         Gives the better end, the other, and whether the opposite sign was seen.
@@ -188,7 +189,7 @@ class _Search:
             crossing & (sign != 0),
         )
 
-    def _around(self, rows: Floats, x: Floats) -> Floats:
+    def _around(self, rows: Ints, x: Floats) -> Floats:
         """The size of the residual 0.1% to either side. It is NaN past the bracket."""
         reach = 1e-3 * np.maximum(np.abs(x), 1e-3 * np.minimum(self.size[rows], 1.0))
         found = []
@@ -199,13 +200,13 @@ class _Search:
 
     def is_root(
         self,
-        rows: Floats,
+        rows: Ints,
         best: Floats,
         beside: Floats,
-        stepped: Floats,
+        stepped: Bools,
         rounding: Floats,
-        crossing: Floats,
-    ) -> Floats:
+        crossing: Bools,
+    ) -> Bools:
         """Of a narrowed lead. `crossing` says that it had a value of each sign."""
         sides = self._around(rows, best[0])
         share = np.where(best[0] == beside[0], _TOUCHING, np.where(stepped, _STEPPED, _CONTINUOUS))
@@ -216,9 +217,10 @@ class _Search:
         sloping = ~(np.fmax(*sides) <= np.fmax(flat, 1e-200))
         # Nor is the limit at a zero that gives an error value, as of x*LN(x), a root.
         limit = (np.abs(best[0]) < 1e-290) & (best[0] != 0) & np.isnan(beside[1])
-        return small & (crossing | sloping) & ~limit
+        real: Bools = small & (crossing | sloping) & ~limit
+        return real
 
-    def neatest(self, rows: Floats, best: Floats) -> Floats:
+    def neatest(self, rows: Ints, best: Floats) -> Floats:
         """Prefer 2 to 2.0000000000000004, where the sheet finds it as good."""
         exponent = np.floor(np.log10(np.abs(best[0])))
         for digits in (15, 12, 7, 4):
@@ -235,7 +237,7 @@ def find(
     function: Function,
     start: Floats,
     targets: Floats,
-    stepped: Floats,
+    stepped: Bools,
     between: tuple[float, float] = (-np.inf, np.inf),
 ) -> Roots:
     """No row's residual may depend on another's unknown. A row with a NaN target is left out."""
@@ -244,7 +246,7 @@ def find(
         rounding = 4 * _EPSILON * np.abs(targets)
         roots = np.where(search.origin[1] == 0, search.start, np.nan)
         allowed, leaps = rounding.copy(), np.full(len(start), np.nan)
-        rows = np.flatnonzero(np.isnan(roots) & ~np.isnan(targets))
+        rows: Ints = np.flatnonzero(np.isnan(roots) & ~np.isnan(targets))
         for _ in range(_MOST_LEADS):
             rows, inner, outer = search.leads(rows)
             if not rows.size:
@@ -262,7 +264,7 @@ def find(
 
 def find_together(
     function: Function,
-    jacobian: Callable[[Floats], Floats],
+    jacobian: Callable[[Floats], Sparse],
     start: Floats,
     between: tuple[float, float],
 ) -> Roots | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers.problem import Programme
 
 # A linear programme whose numbers are all in this range is left as it is.
@@ -77,7 +77,7 @@ def units(programme: Programme, huge_limits: bool = False) -> Units:
     return Units(np.exp2(np.round(row_units[:-1])), np.exp2(np.round(column_units[:-1])))
 
 
-def _curvature(programme: Programme) -> tuple[Floats, Floats, float]:
+def _curvature(programme: Programme) -> tuple[Ints, Floats, float]:
     """The curved columns, then as logarithms: units that even them, and the minimum's size."""
     if programme.hessian is None:
         return np.empty(0, np.int64), np.empty(0), np.inf

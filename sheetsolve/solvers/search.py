@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers import linearising, local
 from sheetsolve.solvers.annealing import Annealer
 from sheetsolve.solvers.evidence import Enumeration
@@ -22,7 +22,7 @@ _EXHAUSTIVE_WORK = 5.0
 _EVOLUTION_LIMIT = 40
 
 
-def _loose(problem: Problem) -> Floats:
+def _loose(problem: Problem) -> Bools:
     """The variables that can move, apart from those of permutations."""
     loose = problem.lower < problem.upper
     for group in problem.permutations:
@@ -126,13 +126,13 @@ def _polish(trials: Trials, problem: Problem, point: Point, work: float) -> Poin
     return point
 
 
-def _has_slopes(trials: Trials, problem: Problem, x: Floats) -> Floats:
+def _has_slopes(trials: Trials, problem: Problem, x: Floats) -> Bools:
     """Which variables move anything smoothly near a point."""
     near = scattered(trials, problem, x, 1e-3)
     if not trials.at(near, slopes=True):
         return np.zeros(len(x), bool)
     weights = trials.random.uniform(1, 2, len(problem.row_lower))
-    return problem.functions.gradient(near, 1.0, weights) != 0
+    return problem.functions.gradient(near, 1.0, weights).astype(bool)
 
 
 def _slide(trials: Trials, problem: Problem, point: Point) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers import constrained, evidence, scaling
 from sheetsolve.solvers.duality import Balance
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
@@ -35,9 +35,9 @@ def _settled(trials: Trials, programme: Programme, point: Point) -> Highs | None
             given = highs.api.HighsSolution()
             given.col_value = point.x / units.columns
             highs.solver.setSolution(given)
-        if highs.run(trials) is not Word.OPTIMAL:
+        if highs.run(trials) is not Word.OPTIMAL or (columns := highs.columns) is None:
             continue
-        prices = evidence.Prices(highs.columns, (highs.prices,), units)
+        prices = evidence.Prices(columns, (highs.prices,), units)
         if not Balance(programme, prices).wrong.any():
             return highs
     return None
@@ -82,7 +82,7 @@ def linear(trials: Trials, problem: Problem, programme: Programme, point: Point)
     # For a row with slack, HiGHS ranges its value rather than its limit.
     ranges[:, slack] = np.maximum([ceilings - rows, rows - floors], 0.0)[:, slack]
 
-    def touching(values: Floats, low: Floats, high: Floats) -> Floats:
+    def touching(values: Floats, low: Floats, high: Floats) -> Bools:
         return np.minimum(values - low, high - values) <= 1e-9 * np.maximum(np.abs(values), 1.0)
 
     degenerate = (basic & touching(x, lower, upper)).any() or (

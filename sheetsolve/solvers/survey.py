@@ -74,7 +74,8 @@ class _Surveyor:
         for signed in (nudge, -nudge) if inside else (-nudge, nudge):
             if self.trials.at(x := self.point.x + signed * way * self.scale, slopes=True):
                 slopes = problem.functions.gradient(x, 1.0, -tangent.prices) * self.scale
-                return np.nan_to_num((slopes - tangent.slopes) / signed, posinf=0.0, neginf=0.0)
+                bend: Floats = (slopes - tangent.slopes) / signed
+                return np.nan_to_num(bend, posinf=0.0, neginf=0.0)
         return np.zeros(len(way))
 
     def _bends(self) -> tuple[Floats, Floats]:
@@ -192,7 +193,7 @@ def survey(
         level = False
         if (residuals := problem.residuals) and not problem.constrained:
             values, jacobian = residuals.values(point.x), residuals.jacobian(point.x)
-            if not np.isfinite(np.linalg.norm(jacobian, axis=0)).all():
+            if values is None or not np.isfinite(np.linalg.norm(jacobian, axis=0)).all():
                 return None
             fit = GaussNewton(values, jacobian, point.x, problem.lower, problem.upper)
             if fit.exact:  # no sum of squares is below 0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Sparse
+from sheetsolve.arrays import Bools, Floats, Sparse
 from sheetsolve.solvers.problem import Point, Problem, Terms
 from sheetsolve.solvers.trials import Trials
 
@@ -34,7 +34,7 @@ class LeastChange:
         blocks = [[eye_array(self.width), self._normals.T], [self._normals, corner]]
         return splu(block_array(blocks, format="csc"))
 
-    def solve(self, near: Floats, changes: Floats) -> tuple[Floats, Floats]:
+    def solve(self, near: Floats, changes: Floats | float) -> tuple[Floats, Floats]:
         """The step nearest to a given one, and the multiples of the rows taken from that."""
         if not self.height or not self.width:
             return near, np.zeros(self.height)
@@ -54,7 +54,6 @@ class Tangent:
         self.gradient = functions.gradient(x) * scale
         self.at_lower = x - problem.lower <= NEAR * scale
         self.at_upper = problem.upper - x <= NEAR * scale
-        self.held, self.working = np.zeros(len(x), bool), np.zeros(len(rows), bool)
         self.prices, self.lengths = np.zeros(len(rows)), np.ones(len(rows))
         self.normals = None
         if problem.constrained:
@@ -81,8 +80,8 @@ class Tangent:
             self.working |= np.abs(self.prices) * self.lengths * largest > 1
         self.free = np.flatnonzero(~self.held)
 
-    def _pressed(self, slopes: Floats, least: Floats) -> Floats:
-        pinned = self.problem.lower == self.problem.upper
+    def _pressed(self, slopes: Floats, least: Floats | float) -> Bools:
+        pinned: Bools = self.problem.lower == self.problem.upper
         return pinned | (self.at_lower & (slopes > least)) | (self.at_upper & (slopes < -least))
 
     def _dense(self) -> Floats:
@@ -154,7 +153,8 @@ class Tangent:
         triangle, order = qr(normals, mode="r", pivoting=True)
         rank = int((np.abs(triangle.diagonal()) > 1e-11).sum())
         follow = solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
-        return ways[order[rank:]] - follow.T @ ways[order[:rank]]
+        basis: Floats = ways[order[rank:]] - follow.T @ ways[order[:rank]]
+        return basis
 
     def room(self, step: Floats) -> float:
         """What share of a step reaches the nearest limit that the point is not yet on."""

@@ -19,7 +19,8 @@ _LARGEST_KEPT = 1e6  # a larger implied bound would only be one more huge number
 
 def _most(matrix: Sparse, lower: Floats, upper: Floats) -> Floats:
     """The greatest value of each entry's term."""
-    return matrix.data * np.where(matrix.data > 0, upper[matrix.col], lower[matrix.col])
+    most: Floats = matrix.data * np.where(matrix.data > 0, upper[matrix.col], lower[matrix.col])
+    return most
 
 
 def _implied_bounds(programme: Programme, ceiling: float) -> tuple[Floats, Floats]:
@@ -112,4 +113,4 @@ def with_capped_costs(
     z = np.append(np.clip(relaxed.columns, programme.lower, programme.upper), limits[loose])
     held = z == np.where(cost > 0, widened.lower, widened.upper)
     cost = np.where(held, np.clip(cost * units.columns, -cap, cap) / units.columns, cost)
-    return replace(widened, cost=cost, offset=bound - cost @ z), units
+    return replace(widened, cost=cost, offset=bound - float(cost @ z)), units

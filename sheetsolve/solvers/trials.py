@@ -170,4 +170,5 @@ def scattered(trials: Trials, problem: Problem, around: Floats, spread: float) -
     narrow = (upper - lower < 1e3 * size.max()) & (spread >= 1)
     low = np.where(narrow, lower, np.maximum(lower, around - reach))
     high = np.where(narrow, upper, np.minimum(upper, around + reach))
-    return low + (high - low) * trials.random.random(len(around))
+    start: Floats = low + (high - low) * trials.random.random(len(around))
+    return start

@@ -129,9 +129,11 @@ def prices(
                 price(row.cell, row.label, row.value, found.rows[i], row.limit, reach)
             )
         elif not row.is_bound:
-            reach = [np.inf if row.relation == free else row.slack for free in (">=", "<=")]
+            room = np.array(
+                [np.inf if row.relation == free else row.slack for free in (">=", "<=")]
+            )
             constraints.append(
-                price(row.cell, row.label, row.value, 0.0, row.limit, reach if linear else None)
+                price(row.cell, row.label, row.value, 0.0, row.limit, room if linear else None)
             )
     return Sensitivity(linear, variables, tuple(constraints), found.degenerate, found.tied)
 

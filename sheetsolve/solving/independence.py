@@ -10,7 +10,8 @@ def reached(calculator: Calculator, inputs: Ints, outputs: Ints) -> Bools:
     """Which rows of the outputs may change with these inputs."""
     moved = np.zeros(len(calculator.store), bool)
     moved[calculator.affected(inputs.ravel())] = moved[inputs] = True
-    return moved[outputs].any(axis=1)
+    rows: Bools = np.logical_or.reduce(moved[outputs], axis=1)
+    return rows
 
 
 def independent(calculator: Calculator, inputs: Ints, outputs: Ints) -> bool:

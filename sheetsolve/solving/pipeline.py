@@ -212,7 +212,7 @@ def confirmed(calculator: Calculator, model: Model, found: Answer) -> Answer:
 
     Leaves the workbook there if the answer holds, and else as it was.
     """
-    if found.expected is None:
+    if found.expected is None or found.x is None:
         return found
     store, variables = calculator.store, model.variables.slots
     before = Values(store.numbers[variables], store.tags[variables])

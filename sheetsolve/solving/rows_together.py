@@ -56,7 +56,7 @@ def _problems(
         trace, found, nodes = traced(x)
         feasible = (rules[0].shortfall(*np.hsplit(found[:, 1:], 2)) <= 0).all(axis=1)
         values = np.where(np.isnan(found).any(axis=1), np.nan, sign * found[:, 0])
-        slopes = trace.slopes.gradient(nodes[:, 0], sign).reshape(x.shape)
+        slopes = trace.slopes.gradient(nodes[:, 0], np.full(count, sign)).reshape(x.shape)
         return values, slopes, feasible & (x >= lower).all(axis=1)
 
     return newton.Problems(function, start.reshape(count, -1), lower, upper, form is Form.QUADRATIC)
