@@ -116,7 +116,7 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
 def solve_smooth(trials: Trials, problem: Problem) -> Outcome:
     """A local minimum is no true bound, so a branch may be cut off wrongly. It proves nothing."""
     linear = problem.linear_part and Highs(problem.linear_part.relaxed())
-    best = trials.best if trials.best and trials.best.feasible else None
+    best = trials.best if trials.found_feasible else None
 
     def relax(branch: _Branch) -> Point | None:
         if linear:

@@ -50,8 +50,8 @@ def supported(trials: Trials, problem: Problem, outcome: Outcome) -> Claim | Non
     """What the evidence shows of the sheet as it now calculates."""
     point = outcome.point if outcome.point and trials.allowed(outcome.point.x) else None
     if point is None or not point.feasible:
-        known = trials.best and trials.best.feasible
-        return Claim.INFEASIBLE if not known and _rules_out_all(problem, outcome) else None
+        ruled_out = not trials.found_feasible and _rules_out_all(problem, outcome)
+        return Claim.INFEASIBLE if ruled_out else None
     if not problem.has_objective:
         return Claim.OPTIMAL
     programme, holds = problem.programme, False
@@ -72,7 +72,7 @@ def supported(trials: Trials, problem: Problem, outcome: Outcome) -> Claim | Non
         case Ray() as ray if programme:
             endless = duality.is_ray(programme, ray) and _improves(problem, point, ray)
             return Claim.UNBOUNDED if endless else None
-        case Survey() as survey if survey.point is point and not problem.integer.any():
+        case Survey() as survey if survey.point is point and not problem.has_integers:
             return Claim.LOCAL_OPTIMUM if _is_local_minimum(survey) else None
     return Claim.OPTIMAL if holds else None
 

@@ -84,7 +84,7 @@ def improve(
         ):
             highs = Highs(programme.within(lower, upper))
             highs.set(mip_rel_gap=1e-6, mip_max_nodes=200)
-            trials.work += 0.02 if problem.integer.any() else 0.003
+            trials.work += 0.02 if problem.has_integers else 0.003
             if highs.run(trials) is not Word.UNBOUNDED:
                 break
         if (z := highs.columns) is None:

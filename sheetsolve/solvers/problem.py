@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -174,6 +174,12 @@ class Problem:
     linear_part: Programme | None = None
     lasso: Lasso | None = None
     random: bool = False  # the objective or a constraint is one draw of random numbers
+    # Carries HiGHS's basis from one solve to the next. It holds the last one, if there was one.
+    basis: list[Any] | None = None
+
+    @property
+    def has_integers(self) -> bool:
+        return bool(self.integer.any())
 
     @property
     def constrained(self) -> bool:

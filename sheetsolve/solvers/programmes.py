@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -90,10 +89,10 @@ def with_integers_held(trials: Trials, problem: Problem, z: Floats) -> tuple[Poi
     return None if found.contradiction else point_of(trials, problem, found), found
 
 
-def solve(
-    trials: Trials, problem: Problem, programme: Programme, basis: list[Any]
-) -> Iterator[Outcome]:
-    """With no integers. `basis` may hold one to start from, and is given the last."""
+def solve(trials: Trials, problem: Problem) -> Iterator[Outcome]:
+    """A programme with no integers."""
+    programme, basis = problem.programme, [] if problem.basis is None else problem.basis
+    assert programme
     method = trials.method = LINEAR if programme.hessian is None else QUADRATIC
     continuous = Continuous(trials, programme, *basis)
     found = continuous.solve()

@@ -72,6 +72,8 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
     boxed = np.isfinite(problem.upper - problem.lower) & (spread >= 10)
     low = np.where(boxed, problem.lower, np.maximum(problem.lower, around - reach))[free]
     high = np.where(boxed, problem.upper, np.minimum(problem.upper, around + reach))[free]
+    if not np.isfinite(high - low).all():
+        return  # the objective has run away to the largest numbers
     deadline = trials.work + work
     record = [np.inf, 0]
 
@@ -153,7 +155,7 @@ def solve(trials: Trials, problem: Problem, slopes_first: bool = True) -> Outcom
     if not trials.best or not free.any():
         return Outcome(Stop.NO_PROGRESS, trials.best, METHOD)
     if not (
-        slopes_first and not problem.integer.any() and _has_slopes(trials, problem, start).any()
+        slopes_first and not problem.has_integers and _has_slopes(trials, problem, start).any()
     ):
         return _rounds(trials, problem, _WORK)
     outcome = local.from_many_starts(trials, problem, trials.best.x)

@@ -1,19 +1,18 @@
-"""Which back ends take a problem, and in what order. The first whose evidence holds ends it."""
+"""Trying the back ends in turn. The first whose evidence holds ends it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from sheetsolve.solvers import claims, least_squares, local, programmes, search
+from sheetsolve.solvers import claims
+from sheetsolve.solvers.back_ends import BACK_ENDS
 from sheetsolve.solvers.claims import Claim
 from sheetsolve.solvers.problem import Limits, Outcome, Point, Problem, Shape, Stop
 from sheetsolve.solvers.trials import Halt, Trials, magnitudes
 
 Method = Literal["auto", "simplex", "grg", "evolutionary"]
-
-_MOST_ESCAPES = 6  # from one saddle to the next
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,7 @@ class Verdict:
 
 
 @np.errstate(all="ignore")  # a wild trial point may overflow, and is then simply rejected
-def solve(
-    problem: Problem, method: Method, limits: Limits, basis: list[Any] | None = None
-) -> Verdict:
-    """`basis` carries a linear programme's from one solve to the next."""
+def solve(problem: Problem, method: Method, limits: Limits) -> Verdict:
     if method == "grg":
         problem = replace(problem, programme=None, residuals=None)
     problem = replace(problem, start=np.clip(problem.start, problem.lower, problem.upper))
@@ -39,7 +35,7 @@ def solve(
     try:
         with trials.checking():
             problem = _with_known_shape(problem)
-            for outcome in _attempts(trials, problem, method, [] if basis is None else basis):
+            for outcome in _attempts(trials, problem, method):
                 if claim := claims.supported(trials, problem, outcome):
                     best = outcome
                     break
@@ -96,7 +92,7 @@ def _best_found(
 ) -> Point | None:
     if trials.best and trials.best.beats(point, 1e-6 * abs(trials.best.objective)):
         point = trials.best
-    if start and point and start.feasible and point.beats(start) and not problem.integer.any():
+    if start and point and start.feasible and point.beats(start) and not problem.has_integers:
         point = _clear_of_errors(trials, problem, start, point)
     return start if start and start.beats(point) else point
 
@@ -118,74 +114,13 @@ def _clear_of_errors(trials: Trials, problem: Problem, start: Point, point: Poin
     return point
 
 
-def _attempts(
-    trials: Trials, problem: Problem, method: Method, basis: list[Any]
-) -> Iterator[Outcome]:
+def _attempts(trials: Trials, problem: Problem, method: Method) -> Iterator[Outcome]:
     """Each is made only if the evidence of those before it did not hold."""
     if not trials.has_room:
         yield Outcome(Stop.NO_PROGRESS, None, "comparing the bounds")
         return
-    if method == "evolutionary":
-        yield search.solve(trials, problem, slopes_first=False)
-        return
-    whole, residuals = problem.integer.any(), problem.residuals
-    if method == "auto" and problem.lasso:
-        yield least_squares.solve_lasso(trials, problem.lasso)
-    if method == "auto" and residuals and residuals.linear and not whole:
-        # If the best fit of all happens to meet the constraints, they need no more thought.
-        yield least_squares.solve_linear(trials, problem, residuals)
-    yield from _exactly(trials, problem, basis)
-    if method == "simplex":
-        return
-    if whole and search.is_small(problem):
-        yield search.exhaust(trials, problem)
-    elif whole and problem.programme and trials.best and trials.best.feasible:
-        return  # a blind search would not better an exact method's point
-    elif problem.permutations or (problem.shape is not Shape.SMOOTH and method == "auto"):
-        yield from _surveyed(trials, problem, search.solve(trials, problem))
-    elif whole:
-        from sheetsolve.solvers import branching
-
-        yield branching.solve_smooth(trials, problem)
-        yield search.solve(trials, problem)
-    else:
-        outcome = local.from_many_starts(trials, problem, problem.start)
-        if problem.shape is Shape.SMOOTH:
-            yield from _surveyed(trials, problem, outcome)
-        else:
-            yield outcome
-
-
-def _exactly(trials: Trials, problem: Problem, basis: list[Any]) -> Iterator[Outcome]:
-    """The programme, if it is one. Else whether its linear constraints already rule all out."""
-    programme, whole = problem.programme, problem.integer.any()
-    if programme and not whole:
-        yield from programmes.solve(trials, problem, programme, basis)
-        return
-    from sheetsolve.solvers import branching, mixed
-
-    if programme and programme.hessian is None:
-        yield from mixed.solve(trials, problem, programme)
-    elif problem.linear_part and not (trials.best and trials.best.feasible):
-        yield from mixed.ruled_out(trials, problem.linear_part)
-    if programme:
-        yield branching.solve_programme(trials, problem, programme)
-
-
-def _surveyed(trials: Trials, problem: Problem, outcome: Outcome) -> Iterator[Outcome]:
-    """A local method's point with its evidence, going on from any better point that this shows."""
-    from sheetsolve.solvers.survey import survey
-
-    for _ in range(_MOST_ESCAPES):
-        yield outcome
-        point, smooth = outcome.point, problem.shape is Shape.SMOOTH
-        # A method that stalled may yet be within reach of Newton's.
-        near = outcome.stop is Stop.FINISHED or (smooth and outcome.stop is Stop.NO_PROGRESS)
-        if point is None or not point.feasible or not near or problem.integer.any():
-            return
-        if (found := survey(trials, problem, point, outcome.prices)) is None:
-            return
-        yield Outcome(Stop.NO_PROGRESS, found.point, outcome.method, found)
-        if found.better is None or outcome.stop is not Stop.FINISHED:
-            return
-        outcome = local.descend(trials, problem, found.better.x)
+    for back_end in BACK_ENDS:
+        if method in back_end.methods and back_end.takes(problem):
+            yield from back_end.run(trials, problem)
+            if back_end.last:
+                return

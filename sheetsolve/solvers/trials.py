@@ -46,6 +46,10 @@ class Trials:
     def seconds_left(self) -> float:
         return self.limits.seconds - (time.monotonic() - self._began)
 
+    @property
+    def found_feasible(self) -> bool:
+        return self.best is not None and self.best.feasible
+
     def reason_to_stop(self, objective: float | None = None) -> Stop | None:
         now = time.monotonic()
         if self.limits.report and now - self._reported > 0.2:

@@ -147,7 +147,7 @@ def search(
 
         problem = replace(problem, lasso=as_lasso(posed))
     if warm and problem.programme and len(problem.programme.cost) > _MOST_FROM_COLD:
-        return strategy.solve(problem, method, limits, warm.basis)
+        return strategy.solve(replace(problem, basis=warm.basis), method, limits)
     if warm and warm.x is not None and not problem.programme and problem.functions.evaluate(warm.x):
         verdict = strategy.solve(replace(problem, start=warm.x), method, limits)
         point, stop = verdict.outcome.point, verdict.outcome.stop
