@@ -60,7 +60,8 @@ def estimates(
     for reason, words in _OWN_REASONS.items():
         if which := [key for key, found in reasons.items() if found == reason]:
             notes.append(f"No standard error where a coefficient is {words}: {listed(which)}.")
-    notes += ["The fit is exact, so there is nothing to test."] * (why == EXACT)
+    if why == EXACT:
+        notes.append("The fit is exact, so there is nothing to test.")
     intervals = zip(keys, (x - reach).tolist(), (x + reach).tolist())
     return {
         "coefficients": dict(zip(keys, (x + 0.0).tolist())),

@@ -11,7 +11,7 @@ from sheetsolve.fitting.tails import f_above, t_beyond, t_critical
 from sheetsolve.solvers.linear_fit import Factors
 
 # A sum of squares below this share of the data's own is rounding.
-_ROUNDING = 1e-28
+_SQUARED_NOISE = 1e-28
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Regression:
 
     @cached_property
     def _rounding(self) -> float:
-        return _ROUNDING * float(self.weights @ self.observed**2)
+        return _SQUARED_NOISE * float(self.weights @ self.observed**2)
 
     @property
     def exact(self) -> bool:

@@ -51,14 +51,18 @@ def matched_terms(
 
 
 def linear_equation(response: str, terms: Sequence[Term], x: Floats, offset: bool) -> str:
-    pieces = [
-        f"{'−' if value < 0 else '+'} {figure(abs(value))}"
-        + f" × {term.spelled or term.name}" * (term.name != INTERCEPT)
-        for term, value in zip(terms[:_MOST_IN_EQUATION], x.tolist())
-    ]
-    pieces += ["+ …"] * (len(terms) > _MOST_IN_EQUATION) + ["+ a fixed part"] * offset
+    pieces = []
+    for term, value in zip(terms[:_MOST_IN_EQUATION], x.tolist()):
+        pieces.append(f"{'−' if value < 0 else '+'} {figure(abs(value))}")
+        if term.name != INTERCEPT:
+            pieces.append(f"× {term.spelled or term.name}")
+    if len(terms) > _MOST_IN_EQUATION:
+        pieces.append("+ …")
+    if offset:
+        pieces.append("+ a fixed part")
     text = " ".join(pieces)
-    return f"{response} = {'−' * (text[0] == '−')}{text[2:]}"
+    sign = "−" if text.startswith("−") else ""
+    return f"{response} = {sign}{text[2:]}"
 
 
 def formula_equation(compiled: Compiled, fitted: Ints, labels: Labels, response: str) -> str | None:

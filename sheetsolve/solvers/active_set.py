@@ -14,13 +14,11 @@ from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.linear_fit import exact_sum
 from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import cheapest
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, HIGHS_NOISE, REGULARISING
 from sheetsolve.solvers.trials import Trials
 
 _LARGE = 1000  # equations, past which a factorisation may outlast the time limit
 _MOST_CHANGES, _MOST_REFINED, _MOST_CORRECTED = 100, 4, 12
-_REGULARISING = 1e-13  # keeps the equations solvable where limits repeat or the objective is flat
-_NEAR = 1e-9  # of a value's terms: as near as HiGHS comes to a limit
-_ROUNDING = 1e-13
 
 
 def _solved(system: Sparse, right: Floats, count: int, units: Floats) -> Floats:
@@ -33,7 +31,7 @@ def _solved(system: Sparse, right: Floats, count: int, units: Floats) -> Floats:
         units = units / np.sqrt(np.where(largest > 0, largest, 1.0).ravel())
     even = diags_array(units) @ system @ diags_array(units)
     signs = np.where(np.arange(len(right)) < count, 1.0, -1.0)
-    factors = splu((even + diags_array(_REGULARISING * signs)).tocsc())
+    factors = splu((even + diags_array(REGULARISING * signs)).tocsc())
     found = np.zeros(len(right))
     for _ in range(_MOST_CORRECTED):
         found += factors.solve(right * units - even @ found)
@@ -52,7 +50,9 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
     upper = np.append(programme.upper, programme.row_upper)
     units, values = np.append(prices.units.columns, prices.units.rows), np.append(z, matrix @ z)
     sizes = abs(matrix)
-    near = _NEAR * np.append(np.abs(z), sizes @ np.abs(z)) + _ROUNDING * np.minimum(units, 1.0)
+    near = HIGHS_NOISE * np.append(np.abs(z), sizes @ np.abs(z)) + ALGEBRA_NOISE * np.minimum(
+        units, 1.0
+    )
     held = np.select([values - lower <= near, upper - values <= near], [-1, 1])
     y = np.zeros((2, len(programme.row_lower)))  # a huge price needs a second layer of digits
     idle, root = 0, np.sqrt(cheapest(programme, prices.units))  # of a unit for the objective
@@ -82,7 +82,7 @@ def finished(trials: Trials, programme: Programme, prices: Prices) -> Prices:
         values, moves = np.append(z, matrix @ z), np.append(step, matrix @ step)
         room = np.maximum(np.where(moves > 0, upper - values, values - lower), 0.0)
         reach = np.abs(z) + np.abs(step)
-        passes = np.abs(moves) > room + _ROUNDING * np.append(reach, sizes @ reach)
+        passes = np.abs(moves) > room + ALGEBRA_NOISE * np.append(reach, sizes @ reach)
         shares = np.where((held == 0) & passes, room / np.abs(moves), 1.0)
         z = z + shares.min() * step
         if shares.min() < 1:

@@ -10,18 +10,19 @@ import numpy as np
 from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers import local, scaling
 from sheetsolve.solvers.continuous import Continuous
-from sheetsolve.solvers.evidence import Tree
+from sheetsolve.solvers.evidence import CheckedTree
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.programmes import gap, level, with_integers_held
 from sheetsolve.solvers.tightening import with_least_multipliers
+from sheetsolve.solvers.tolerances import LEAST_PROGRESS
 from sheetsolve.solvers.trials import Trials, scattered
 
 METHOD = "branch and bound"
 # In nominal seconds.
 _MOST_WORK = 20.0
 _A_PROGRAMME = 2e-3
-_WHOLE = 1e-6
+_WHOLE = 1e-6  # a value this near to a whole number is worth rounding
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
     work = _MOST_WORK if programme.hessian is None else np.inf
     root = _Branch(tighter.lower[:count], tighter.upper[:count], problem.start, programme.floor)
     bound = _search(trials, root, visit, lambda: cutoff, work)
-    return Outcome(Stop.FINISHED, best, METHOD, Tree(bound, relaxation.units, columns))
+    return Outcome(Stop.FINISHED, best, METHOD, CheckedTree(bound, relaxation.units, columns))
 
 
 def solve_smooth(trials: Trials, problem: Problem) -> Outcome:
@@ -143,7 +144,7 @@ def solve_smooth(trials: Trials, problem: Problem) -> Outcome:
         return branch, int(fractions.argmax()) if fractions.max() > 0 else None
 
     def cutoff() -> float:
-        return best.objective - 1e-9 * abs(best.objective) if best else np.inf
+        return best.objective - LEAST_PROGRESS * abs(best.objective) if best else np.inf
 
     relaxed = local.from_many_starts(trials, problem, problem.start).point
     root = _Branch(problem.lower, problem.upper, relaxed.x if relaxed else problem.start)

@@ -7,22 +7,22 @@ import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers import duality, programmes, scaling
-from sheetsolve.solvers.duality import EPSILON, Balance
+from sheetsolve.solvers.duality import Balance
 from sheetsolve.solvers.evidence import (
-    FLAT,
-    UNMEASURED,
+    CheckedTree,
     Contradiction,
+    ConvexSum,
     Enumeration,
+    HighsTree,
     Prices,
     Ray,
     RowSurveys,
-    Squares,
     Survey,
-    Tree,
 )
 from sheetsolve.solvers.lasso import is_minimum
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme
 from sheetsolve.solvers.scaling import Units
+from sheetsolve.solvers.tolerances import EPSILON, FLAT, NEAR_THE_BOTTOM, UNMEASURED
 from sheetsolve.solvers.trials import Trials
 
 # HiGHS's search among integers is believed only where its tolerances are far finer than the model:
@@ -31,12 +31,13 @@ _WIDEST_SPREAD = 2e7
 _LARGEST_INTEGER = 1e9
 _VISIBLE = 1e3
 # The most that the sheet's own rounding may add to a proven objective, as a share of it.
-_MOST_ROUNDING = 1e-6
+_MOST_SHEET_ERROR = 1e-6
 _SHOWN_FALL = 1e-6  # of the objective, by the first step along a ray
+_ALONG_A_RAY = np.array([1.0, 1e3, 1e6])  # multiples of that step
 _GAP_AT_ZERO = 1e-12  # as a share of the least cost
 # A way of moving is level if its slope is only rounding, as a share of its terms; or if the bottom
-# is this near, as a share of the point's size; or if it is flat and the slope is this small.
-_ROUNDED_SLOPE, _NEAR_THE_BOTTOM, _SLOPE_WHERE_FLAT = 1e-11, 1e-6, 1e-7
+# is near; or if it is flat and the slope is this small.
+_ROUNDED_SLOPE, _SLOPE_WHERE_FLAT = 1e-11, 1e-7
 
 
 class Claim(Enum):
@@ -61,13 +62,15 @@ def supported(trials: Trials, problem: Problem, outcome: Outcome) -> Claim | Non
             holds = not balance.wrong.any() and _meets(
                 trials, problem, point, balance.bound, balance.columns, prices.units
             )
-        case Tree() as tree if programme and tree.columns is not None:
+        case CheckedTree() as tree if programme and tree.columns is not None:
+            holds = _meets(trials, problem, point, tree.bound, tree.columns, tree.units)
+        case HighsTree() as tree if programme and tree.columns is not None:
             holds = _is_fine_enough(programme, tree) and _meets(
                 trials, problem, point, tree.bound, tree.columns, tree.units
             )
         case Enumeration(uncomputed):
             holds = not uncomputed and not (trials.best and trials.best.beats(point))
-        case Squares(lasso):
+        case ConvexSum(lasso):
             holds = is_minimum(lasso, point.x, problem.lower, problem.upper)
         case Ray() as ray if programme:
             endless = duality.is_ray(programme, ray) and _improves(problem, point, ray)
@@ -85,7 +88,7 @@ def granted(problem: Problem, claim: Claim | None) -> Claim | None:
 def for_rows(surveys: RowSurveys) -> list[Claim | None]:
     """Each of many independent rows. A quadratic that curves upwards has only the one minimum."""
     claim = Claim.OPTIMAL if surveys.quadratic else Claim.LOCAL_OPTIMUM
-    minimum = (surveys.curvatures > FLAT / 100) & (surveys.distances <= _NEAR_THE_BOTTOM / 100)
+    minimum = (surveys.curvatures > FLAT / 100) & (surveys.distances <= NEAR_THE_BOTTOM / 100)
     minimum &= surveys.steady
     return [claim if holds else None for holds in minimum.tolist()]
 
@@ -96,7 +99,9 @@ def _rules_out_all(problem: Problem, outcome: Outcome) -> bool:
     match outcome.evidence:
         case Contradiction() as contradiction if problem.linear_part:
             return duality.is_contradiction(problem.linear_part, contradiction)
-        case Tree() as tree:
+        case CheckedTree() as tree:
+            return tree.bound == np.inf
+        case HighsTree() as tree:
             return tree.bound == np.inf and tree.spread <= _WIDEST_SPREAD
         case Enumeration(uncomputed):
             return not uncomputed
@@ -111,7 +116,7 @@ def _meets(
     programme, level = problem.programme, programmes.level(problem, point)
     gap, size = programmes.gap(programme, z, units), programme.size(z)
     small = scaling.noticeable(programme, units, z)
-    most = _MOST_ROUNDING * (min(size, abs(level)) + small)
+    most = _MOST_SHEET_ERROR * (min(size, abs(level)) + small)
 
     @cache
     def rounding() -> float:
@@ -119,11 +124,11 @@ def _meets(
         terms = problem.functions.terms(point.x, np.zeros(len(point.rows))).value
         return 0.0 if programme.inner else 10 * EPSILON * terms
 
-    # Squares that were multiplied out have terms far larger than any in the sheet. The bound is
+    # ConvexSum that were multiplied out have terms far larger than any in the sheet. The bound is
     # then known too roughly to prove anything.
     if programme.hessian is not None:
         doubt, plain = max(EPSILON * size, level - bound), Units.plain(programme)
-        allowed = _MOST_ROUNDING * abs(level)
+        allowed = _MOST_SHEET_ERROR * abs(level)
         allowed += _GAP_AT_ZERO * min(small, scaling.cheapest(programme, plain))
         if doubt > allowed and doubt > allowed + rounding():
             return False
@@ -136,9 +141,7 @@ def _meets(
     return bool(reached and unrefuted)
 
 
-def _is_fine_enough(programme: Programme, tree: Tree) -> bool:
-    if not tree.spread:
-        return True
+def _is_fine_enough(programme: Programme, tree: HighsTree) -> bool:
     assert tree.columns is not None
     gap = programmes.gap(programme, tree.columns, tree.units)
     least = min(
@@ -160,7 +163,7 @@ def _improves(problem: Problem, point: Point, ray: Ray) -> bool:
     fall = -np.float64(problem.programme.cost @ ray.direction)
     reach = max(_SHOWN_FALL * abs(programmes.level(problem, point)) / fall, 1.0)
     values = [point.objective]
-    for length in reach * 1e3 ** np.arange(3):
+    for length in reach * _ALONG_A_RAY:
         found = problem.functions.evaluate(point.x + length * way)
         if found is None or not found.feasible:
             return False
@@ -172,7 +175,7 @@ def _is_local_minimum(survey: Survey) -> bool:
     slopes, curvatures = survey.slopes, survey.curvatures
     level = (
         (slopes <= _ROUNDED_SLOPE)
-        | ((curvatures > UNMEASURED) & (survey.distances <= _NEAR_THE_BOTTOM))
+        | ((curvatures > UNMEASURED) & (survey.distances <= NEAR_THE_BOTTOM))
         | ((curvatures < FLAT) & (slopes <= _SLOPE_WHERE_FLAT))
     )
     return bool((survey.level or level.all()) and survey.better is None)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
-from sheetsolve.solvers.descent import DIVERGED, minimise, unblocked
+from sheetsolve.solvers.descent import DIVERGED, minimise
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
-from sheetsolve.solvers.trials import Trials, magnitudes
+from sheetsolve.solvers.trials import Trials, magnitudes, unblocked
 
 SQP = "sequential quadratic programming (SLSQP)"
 LAGRANGIAN = "augmented Lagrangian (L-BFGS-B)"

@@ -22,7 +22,7 @@ _STIFFEST = 1e5
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckedRun:
     """All of it has been checked. Prices may come with a contradiction too small for HiGHS."""
 
     prices: Prices | None = None  # with no reduced cost of the wrong sign
@@ -49,7 +49,7 @@ class Continuous:
         if basis is not None:
             self.highs.solver.setBasis(basis)  # refused, and harmless, if the shape has changed
 
-    def solve_within(self, lower: Floats, upper: Floats) -> Finding:
+    def solve_within(self, lower: Floats, upper: Floats) -> CheckedRun:
         self.programme = self.programme.within(lower, upper)
         self.highs.bound(lower, upper)
         return self.solve()
@@ -71,9 +71,9 @@ class Continuous:
             )
             yield highs
 
-    def solve(self, rays: bool = True) -> Finding:
+    def solve(self, rays: bool = True) -> CheckedRun:
         """Without `rays`, the programme is known to be feasible and bounded."""
-        programme, best = self.programme, Finding()
+        programme, best = self.programme, CheckedRun()
         for highs in self._attempts():
             word, balance = highs.run(self.trials), None
             if word is Word.FAILED:
@@ -82,17 +82,17 @@ class Continuous:
             if near and (columns := highs.columns) is not None:
                 prices, balance = self._improved(highs, columns)
                 if not balance.wrong.any():
-                    best = Finding(prices, columns=balance.columns, bound=balance.bound)
+                    best = CheckedRun(prices, columns=balance.columns, bound=balance.bound)
                     if not balance.broken.any():
                         return best
                 elif best.columns is None:
-                    best = Finding(columns=balance.columns)
+                    best = CheckedRun(columns=balance.columns)
             doubtful = rays and (balance is None or balance.broken.any())
             if doubtful and (contradiction := self._contradiction(highs, word)):
                 return replace(best, contradiction=contradiction, bound=np.inf)
             if rays and not best.prices and (ray := self._ray()):
                 start = Continuous(self.trials, programme.with_cost(0.0)).solve()
-                return start if start.contradiction else Finding(ray=ray, columns=start.columns)
+                return start if start.contradiction else CheckedRun(ray=ray, columns=start.columns)
             if best.prices:
                 break
         return best

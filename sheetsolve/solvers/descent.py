@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
-from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
-from sheetsolve.solvers.trials import Trials, magnitudes
+from sheetsolve.solvers.problem import Outcome, Point, Problem, Shape, Stop
+from sheetsolve.solvers.trials import Trials, magnitudes, unblocked
 
 METHOD = "quasi-Newton (L-BFGS-B)"
 # Above this many variables a Hessian costs too many gradients.
@@ -63,16 +63,10 @@ def minimise(
     return best
 
 
-def unblocked(gradient: Floats, x: Floats, lower: Floats, upper: Floats) -> Bools:
-    """Which variables no bound holds back."""
-    pressed = ((x <= lower) & (gradient > 0)) | ((x >= upper) & (gradient < 0))
-    pinned: Bools = lower == upper
-    return ~(pressed | pinned)
-
-
-def solve(trials: Trials, problem: Problem, start: Floats, smooth: bool = True) -> Outcome:
-    """If it is not `smooth`, a point is called stationary only where it is seen to be so nearby."""
+def solve(trials: Trials, problem: Problem, start: Floats) -> Outcome:
+    """If it is not smooth, a point is called stationary only where it is seen to be so nearby."""
     lower, upper, functions = problem.lower, problem.upper, problem.functions
+    smooth = problem.shape is Shape.SMOOTH
 
     def merit(x: Floats) -> tuple[float, Floats] | None:
         point = trials.at(x, slopes=True)

@@ -7,6 +7,7 @@ import numpy as np
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Problem, Programme
+from sheetsolve.solvers.tolerances import HIGHS_NOISE
 from sheetsolve.solvers.trials import Trials
 
 _FAILING = (Word.INFEASIBLE, Word.UNBOUNDED)  # with no objective, both mean infeasible
@@ -72,7 +73,7 @@ def conflict(trials: Trials, problem: Problem, binary: Bools, floored: Bools) ->
 
     if not needs_integers:
         _, found, ray = highs.solver.getDualRay()
-        if found and fails(proof := np.flatnonzero(np.abs(ray[rows]) > 1e-9)):
+        if found and fails(proof := np.flatnonzero(np.abs(ray[rows]) > HIGHS_NOISE)):
             members = np.intersect1d(proof, limited)
     elif not fails(members):
         return None
@@ -119,5 +120,5 @@ def _easing(
         return np.zeros(0)
     raised, lowered = columns[width:].reshape(2, -1)
     changes = np.zeros(len(rows))
-    changes[soft] = np.where(np.abs(raised - lowered) > 1e-9 * sizes, raised - lowered, 0.0)
+    changes[soft] = np.where(np.abs(raised - lowered) > HIGHS_NOISE * sizes, raised - lowered, 0.0)
     return changes

@@ -13,15 +13,12 @@ from sheetsolve.solvers import scaling
 from sheetsolve.solvers.evidence import Contradiction, Prices, Ray
 from sheetsolve.solvers.linear_fit import exact_product
 from sheetsolve.solvers.problem import Programme
+from sheetsolve.solvers.tolerances import DATA_NOISE, EPSILON, HIGHS_NOISE
 
-EPSILON = float(np.finfo(float).eps)
-# A sum that is this share of its terms may be the rounding of the sheet's own data.
-_ROUNDING = 1e-12
 # In a quadratic, a slope that is left over costs only about its square.
-_ROUNDING_WITH_CURVATURE = 1e-9
+_SLOPE_LEFT_OVER = 1e-9
 # Where huge prices cancel, a reduced cost must also be this small beside the smallest cost.
 _UNSEEN = 1e-7
-_TOUCHING = 1e-9
 
 
 def exact_sums(constants: Floats, matrix: Sparse, vectors: Sequence[Floats]) -> Floats:
@@ -44,30 +41,30 @@ class Balance:
         self.rows, self.row_terms = matrix @ z, self._sizes @ np.abs(z)
         offered = np.sum(prices.layers, axis=0)
         limits = np.where(offered > 0, programme.row_lower, programme.row_upper)
-        near = _TOUCHING * self.row_terms + self._dust
+        near = HIGHS_NOISE * self.row_terms + self._dust
         # A row with slack has no price.
         binding = (np.sign(offered) * (self.rows - limits) <= near) & np.isfinite(limits)
         self.layers = [layer * (binding & (offered != 0)) for layer in prices.layers]
         self.prices = offered * binding
         self.reduced, self._allowed = self._reduced_costs()
         self._slack = np.where(self.prices != 0, self.rows - np.nan_to_num(limits), 0.0)
-        dear = np.abs(self.prices) * self.row_terms * EPSILON > _ROUNDING * programme.size(z)
+        dear = np.abs(self.prices) * self.row_terms * EPSILON > DATA_NOISE * programme.size(z)
         if dear.any():
             self._slack[dear] = exact_sums(-limits[dear], matrix[np.flatnonzero(dear)], [z])
 
     @property
     def _dust(self) -> Floats:
         """What rounding leaves in a row whose terms should all be 0."""
-        return _ROUNDING * np.minimum(self.units.rows, 1.0)
+        return DATA_NOISE * np.minimum(self.units.rows, 1.0)
 
     def _reduced_costs(self) -> tuple[Floats, Floats]:
         """With the size up to which each counts as 0."""
         programme, z = self.programme, self.columns
-        slopes, own, share = programme.cost, np.abs(programme.cost), _ROUNDING
+        slopes, own, share = programme.cost, np.abs(programme.cost), DATA_NOISE
         curved = np.zeros(len(z))
         if programme.hessian is not None:
             slopes, curved = slopes + programme.hessian @ z, abs(programme.hessian) @ np.abs(z)
-            share = _ROUNDING_WITH_CURVATURE
+            share = _SLOPE_LEFT_OVER
         priced = np.abs(self.prices) @ self._sizes
         least = self._noticeable / self.units.columns
         least = np.minimum(least, own[own > 0].min(initial=np.inf))
@@ -87,13 +84,13 @@ class Balance:
         programme, z, pull = self.programme, self.columns, np.abs(self.reduced)
         room = np.where(self.reduced > 0, z - programme.lower, programme.upper - z)
         room = np.where(pull > self._allowed, room, 0.0)
-        gains, moves = pull * room, room > _TOUCHING * np.abs(z)
+        gains, moves = pull * room, room > HIGHS_NOISE * np.abs(z)
         if programme.hessian is not None:
             # A column that curves by itself gains no more than at the bottom of its parabola.
             diagonal = programme.hessian.diagonal()
             alone = (diagonal > 0) & (abs(programme.hessian).sum(axis=1) == diagonal)
             gains[alone] = np.minimum(gains[alone], pull[alone] ** 2 / diagonal[alone] / 2)
-        return gains, moves & (gains > _ROUNDING * self._noticeable)
+        return gains, moves & (gains > DATA_NOISE * self._noticeable)
 
     @property
     def wrong(self) -> Floats:
@@ -111,7 +108,7 @@ class Balance:
         """By how much each row is broken, where that is more than rounding."""
         programme = self.programme
         shortfall = np.maximum(programme.row_lower - self.rows, self.rows - programme.row_upper)
-        return np.where(shortfall > _ROUNDING * self.row_terms + self._dust, shortfall, 0.0)
+        return np.where(shortfall > DATA_NOISE * self.row_terms + self._dust, shortfall, 0.0)
 
     @property
     def settled(self) -> bool:
@@ -125,7 +122,7 @@ def is_contradiction(programme: Programme, evidence: Contradiction) -> bool:
     used = (weights != 0) & np.isfinite(limits)
     weights = weights * used
     pulls, terms = weights @ programme.matrix, np.abs(weights) @ abs(programme.matrix)
-    live = np.abs(pulls) > _ROUNDING * terms
+    live = np.abs(pulls) > DATA_NOISE * terms
     ends = np.where(pulls > 0, programme.upper, programme.lower)
     parts = np.append(weights[used] * limits[used], -pulls[live] * ends[live])
     return bool(parts.sum() > 10 * EPSILON * np.abs(parts).sum())
@@ -139,11 +136,11 @@ def is_ray(programme: Programme, evidence: Ray) -> bool:
         moves: Floats, terms: Floats | float, lower: Floats | float, upper: Floats | float
     ) -> bool:
         limits = np.where(moves > 0, upper, lower)
-        return bool((np.isfinite(limits) & (np.abs(moves) > _ROUNDING * terms)).any())
+        return bool((np.isfinite(limits) & (np.abs(moves) > DATA_NOISE * terms)).any())
 
     matrix, hessian = programme.matrix, programme.hessian
     return not (
-        programme.cost @ way >= -_ROUNDING * np.abs(programme.cost) @ np.abs(way)
+        programme.cost @ way >= -DATA_NOISE * np.abs(programme.cost) @ np.abs(way)
         or leaves(way, 0.0, programme.lower, programme.upper)
         or leaves(matrix @ way, abs(matrix) @ np.abs(way), programme.row_lower, programme.row_upper)
         or (hessian is not None and leaves(hessian @ way, abs(hessian) @ np.abs(way), 0.0, 0.0))

@@ -6,9 +6,6 @@ from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers.problem import Evidence, Lasso, Point
 from sheetsolve.solvers.scaling import Units
 
-# On a Hessian with a unit diagonal: less curvature may be a difference's error, or is none at all.
-FLAT, UNMEASURED = 1e-4, 1e-9
-
 
 @dataclass(frozen=True)
 class Prices(Evidence):
@@ -34,16 +31,26 @@ class Ray(Evidence):
 
 
 @dataclass(frozen=True)
-class Tree(Evidence):
-    """A search among integers left no branch below its bound, which is infinite if none is left."""
+class CheckedTree(Evidence):
+    """A search among integers left no branch below its bound, which is infinite if none is left.
+
+    Each branch was closed by checked prices or a checked contradiction.
+    """
 
     bound: float
     units: Units
-    columns: Floats | None  # of the best point, helpers included; None if there is none
-    # Both are 0 if each branch's bound was checked. If HiGHS searched, they are the greatest
-    # ratio of coefficients that it was given, and the least gain that it could see.
-    spread: float = 0.0
-    resolution: float = 0.0
+    columns: Floats | None  # of the best point, helpers included
+
+
+@dataclass(frozen=True)
+class HighsTree(Evidence):
+    """The same on HiGHS's word, which is good only where its tolerances cannot matter."""
+
+    bound: float
+    units: Units
+    columns: Floats | None
+    spread: float  # the greatest ratio of coefficients that it was given
+    resolution: float = 0.0  # the least gain that it could see
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Enumeration(Evidence):
 
 
 @dataclass(frozen=True)
-class Squares(Evidence):
+class ConvexSum(Evidence):
     """The objective is this convex sum, so a point where its slopes balance is the minimum."""
 
     lasso: Lasso

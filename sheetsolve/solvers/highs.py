@@ -9,6 +9,7 @@ from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import Units
+from sheetsolve.solvers.tolerances import VAST
 from sheetsolve.solvers.trials import Halt, Trials
 
 # HiGHS's arithmetic holds with costs up to this, and with limits up to that.
@@ -96,7 +97,7 @@ class Highs:
                 self._incumbent = np.array(found.mip_solution)
                 return
             best = found.mip_primal_bound * self.cost_unit if integer else np.inf
-            shown = best + self.programme.offset if abs(best) < 1e300 else None
+            shown = best + self.programme.offset if abs(best) < VAST else None
             orders.user_interrupt = self._left or bool(trials.reason_to_stop(shown))
 
         # The limit applies to all of this instance's runs together.

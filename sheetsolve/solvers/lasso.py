@@ -5,6 +5,9 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers.linear_fit import Factors, triangle_of
 from sheetsolve.solvers.problem import Lasso
+from sheetsolve.solvers.tolerances import DATA_NOISE
+
+_BALANCED = 1e-7  # of its penalty: a pull that is left over gains only about its square
 
 
 def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:
@@ -36,8 +39,8 @@ def is_minimum(
     left = pulls - np.where(x == 0, np.clip(pulls, -limits, limits), limits * np.sign(x))
     left[np.where(left > 0, x >= upper, x <= lower)] = 0.0
     sizes = np.abs(design)
-    rounding = 1e-12 * (np.abs(lasso.target) + sizes @ np.abs(x)) @ sizes
-    return bool((np.abs(left) <= 1e-7 * limits + rounding).all())
+    rounding = DATA_NOISE * (np.abs(lasso.target) + sizes @ np.abs(x)) @ sizes
+    return bool((np.abs(left) <= _BALANCED * limits + rounding).all())
 
 
 def solve(lasso: Lasso) -> Floats | None:

@@ -6,14 +6,20 @@ import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers import lasso
-from sheetsolve.solvers.evidence import Squares
+from sheetsolve.solvers.evidence import ConvexSum
 from sheetsolve.solvers.linear_fit import Factors, least_squares
 from sheetsolve.solvers.problem import Lasso, Outcome, Problem, Residuals, Stop
-from sheetsolve.solvers.trials import Trials
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, LEAST_PROGRESS, NO_MOVE
+from sheetsolve.solvers.trials import Trials, unblocked
 
 LINEAR = "linear least squares"
 PENALISED = "linear least squares with an L1 penalty"
 NONLINEAR = "nonlinear least squares"
+_RESIDUAL_NOISE = 1e-14  # of the terms in the estimates
+# The residuals are at right angles to the slopes if the cosine is below this: for all of them
+# together, and for each by itself. The sum can then fall by only the square of that share.
+_LEVEL, _LEVEL_EACH = 1e-5, 1e-7
+_JUST_INSIDE = 1e-8  # of a variable's size: how far SciPy may stay from a bound that holds it
 
 
 def solve_linear(trials: Trials, problem: Problem, residuals: Residuals) -> Outcome:
@@ -27,13 +33,13 @@ def solve_linear(trials: Trials, problem: Problem, residuals: Residuals) -> Outc
     stop = Stop.FINISHED
     if ((x < lower) | (x > upper)).any():
         x, stop = _within_bounds(design, -constants, problem)
-    return Outcome(stop, trials.regardless(x), LINEAR, Squares(Lasso(design, -constants, zero)))
+    return Outcome(stop, trials.regardless(x), LINEAR, ConvexSum(Lasso(design, -constants, zero)))
 
 
 def solve_lasso(trials: Trials, penalised: Lasso) -> Outcome:
     trials.method, x = PENALISED, lasso.solve(penalised)
     point = None if x is None else trials.regardless(x, slopes=True)
-    return Outcome(Stop.FINISHED, point, PENALISED, Squares(penalised))
+    return Outcome(Stop.FINISHED, point, PENALISED, ConvexSum(penalised))
 
 
 def _within_bounds(design: Floats, target: Floats, problem: Problem) -> tuple[Floats, Stop]:
@@ -96,11 +102,14 @@ class _Fit:
         values, previous = self.values(z), np.inf
         for _ in range(30):
             way = GaussNewton(values, self.jacobian(z), z, self.lower, self.upper)
-            if way.gain >= previous or (np.abs(way.step) <= 1e-11 * np.abs(z)).all():
+            if way.gain >= previous or (np.abs(way.step) <= NO_MOVE * np.abs(z)).all():
                 break
             candidate = np.clip(z + way.step, self.lower, self.upper)
             found = self.values(candidate)
-            if not np.linalg.norm(found) <= np.linalg.norm(values) * (1 + 1e-13) + way.rounding:
+            if (
+                not np.linalg.norm(found)
+                <= np.linalg.norm(values) * (1 + ALGEBRA_NOISE) + way.rounding
+            ):
                 break
             z, values, previous = candidate, found, way.gain
         return z, way.level
@@ -113,18 +122,18 @@ class GaussNewton:
         self, values: Floats, slopes: Floats, z: Floats, lower: Floats, upper: Floats
     ) -> None:
         pull, length = slopes.T @ values, np.linalg.norm(values)
-        moving = ~(((z <= lower) & (pull > 0)) | ((z >= upper) & (pull < 0)) | (lower == upper))
+        moving = unblocked(pull, z, lower, upper)
         self.step, self.gain, self.level = np.zeros(len(z)), 0.0, True
-        self.rounding = rounding = 1e-14 * np.linalg.norm(np.abs(slopes) @ np.abs(z))
+        self.rounding = rounding = _RESIDUAL_NOISE * np.linalg.norm(np.abs(slopes) @ np.abs(z))
         self.exact = bool(length <= rounding)
         if not moving.any():
             return
         factors = Factors.of(slopes[:, moving], -values)
         self.step[moving], self.gain = factors.solution, float(np.linalg.norm(factors.projected))
         # With redundant coefficients, the test on each one's own slope is the one that is sound.
-        each = np.abs(pull) <= (1e-7 * length + rounding) * np.linalg.norm(slopes, axis=0)
+        each = np.abs(pull) <= (_LEVEL_EACH * length + rounding) * np.linalg.norm(slopes, axis=0)
         redundant = len(factors.undetermined) and each[moving].all()
-        self.level = bool(self.gain <= 1e-5 * length + rounding or redundant)
+        self.level = bool(self.gain <= _LEVEL * length + rounding or redundant)
 
 
 def solve_nonlinear(
@@ -158,11 +167,13 @@ def solve_nonlinear(
             )
             z = found.x
             # The method keeps strictly inside the bounds.
-            near = 1e-8 * np.maximum(np.abs(z), np.abs(start[fit.free]))
+            near = _JUST_INSIDE * np.maximum(np.abs(z), np.abs(start[fit.free]))
             onto = np.select(
                 [z - fit.lower <= near, fit.upper - z <= near], [fit.lower, fit.upper], z
             )
-            if (onto != z).any() and np.sum(fit.values(onto) ** 2) <= 2 * found.cost * (1 + 1e-9):
+            if (onto != z).any() and np.sum(fit.values(onto) ** 2) <= 2 * found.cost * (
+                1 + LEAST_PROGRESS
+            ):
                 z = onto
             z, stationary = fit.polished(z)
     except (ValueError, np.linalg.LinAlgError):

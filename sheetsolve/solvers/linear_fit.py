@@ -6,9 +6,10 @@ from typing import cast
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, NO_MOVE, TINY
 
-# Singular values below this share of the largest, once the columns are scaled, are rounding.
-_RANK_CUTOFF = 1e-13
+# A coefficient with less part than this in every undetermined direction is only rounded by them.
+_NO_PART = 1e-7
 
 
 def triangle_of(matrix: Floats) -> Floats:
@@ -35,7 +36,7 @@ class Factors:
         last = np.zeros(len(design)) if target is None else target
         triangle = triangle_of(np.column_stack([design / scales, last]))[:count]
         left, singular, right = np.linalg.svd(triangle[:, :count])
-        rank = int((singular > _RANK_CUTOFF * singular[0]).sum())
+        rank = int((singular > ALGEBRA_NOISE * singular[0]).sum())
         projected = left[:, :rank].T @ triangle[:, count]
         return cls(scales, singular[:rank], right[:rank], right[rank:], projected)
 
@@ -47,7 +48,7 @@ class Factors:
     def identified(self) -> Bools:
         """Which coefficients the data determine."""
         shares: Floats = np.abs(self.undetermined).max(axis=0, initial=0.0)
-        return shares < 1e-7
+        return shares < _NO_PART
 
     @property
     def root(self) -> Floats:
@@ -90,7 +91,7 @@ def _slope(columns: Floats, target: Floats, solution: Floats) -> Floats:
     for column in columns:
         terms, errors = exact_product(column, high)
         # Cut at one binary place, the leading parts add up exactly.
-        bound = np.exp2(np.ceil(np.log2(np.abs(terms).max() * len(terms) + 1e-300)) + 1)
+        bound = np.exp2(np.ceil(np.log2(np.abs(terms).max() * len(terms) + TINY)) + 1)
         leading = (terms + bound) - bound
         slope.append(leading.sum() + ((terms - leading) + errors + column * low).sum())
     return np.array(slope)
@@ -109,6 +110,6 @@ def least_squares(design: Floats, target: Floats, start: Floats) -> tuple[Floats
         if not np.isfinite(correction).all():
             break
         solution = solution + correction
-        if (np.abs(correction) <= 1e-11 * np.abs(solution)).all():
+        if (np.abs(correction) <= NO_MOVE * np.abs(solution)).all():
             break
     return solution, factors

@@ -10,7 +10,11 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Point, Problem, Programme
+from sheetsolve.solvers.tolerances import HIGHS_NOISE
 from sheetsolve.solvers.trials import Trials, magnitudes
+
+_PRICE_OF_A_BREACH = 100  # times the dearest cost, so that a row is broken only if it must be
+_WORK_WITH_INTEGERS, _WORK_WITHOUT = 0.02, 0.003  # of one programme, in nominal seconds
 
 
 def _secants(trials: Trials, problem: Problem, point: Point) -> Floats:
@@ -47,9 +51,9 @@ def _programme(
     wide = csr_array(np.pad(normals, ((0, 0), (0, helpers))))
     matrix = block_array([[linear.matrix, None, None], [wide, give, -give]])
     price = (
-        100
+        _PRICE_OF_A_BREACH
         * (np.abs(cost).max() or 1.0)
-        / np.maximum(np.abs(normals).max(axis=1, initial=0.0), 1e-9)
+        / np.maximum(np.abs(normals).max(axis=1, initial=0.0), HIGHS_NOISE)
     )
     return replace(
         linear,
@@ -84,7 +88,7 @@ def improve(
         ):
             highs = Highs(programme.within(lower, upper))
             highs.set(mip_rel_gap=1e-6, mip_max_nodes=200)
-            trials.work += 0.02 if problem.has_integers else 0.003
+            trials.work += _WORK_WITH_INTEGERS if problem.has_integers else _WORK_WITHOUT
             if highs.run(trials) is not Word.UNBOUNDED:
                 break
         if (z := highs.columns) is None:

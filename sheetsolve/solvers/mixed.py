@@ -7,8 +7,8 @@ import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
-from sheetsolve.solvers.continuous import Continuous, Finding
-from sheetsolve.solvers.evidence import Tree
+from sheetsolve.solvers.continuous import CheckedRun, Continuous
+from sheetsolve.solvers.evidence import CheckedTree, HighsTree
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Evidence, Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.programmes import LINEAR, gap, level, with_integers_held
@@ -18,7 +18,8 @@ from sheetsolve.solvers.trials import Trials
 METHOD = "mixed-integer programming (HiGHS)"
 # HiGHS's tolerance on integers and on the bound, and the least that it allows.
 _USUAL, _STRICT = 1e-6, 1e-10
-_WORTH_TIGHTENING = 1e4
+_WORTH_TIGHTENING = 1e4  # a ratio of coefficients that makes the usual tolerance show
+_CEILING_GAPS = 1e3  # above the best point, so that tightening cannot cut that point off
 # A capped cost is this many times what can still be gained, so its column stays on its bound.
 _CAP = 1e3
 _MOST_RUNS = 5
@@ -26,17 +27,17 @@ _MOST_RUNS = 5
 _SECOND_LOOK = {"presolve": "off", "mip_max_nodes": 200}
 
 
-class _Search:
+class _IntegerSearch:
     def __init__(self, trials: Trials, problem: Problem, programme: Programme) -> None:
         self.trials, self.problem, self.programme = trials, problem, programme
         self.units = scaling.units(programme)
         self.best: Point | None = None
         self.columns: Floats | None = None
         self.tolerance = _USUAL
-        self._relaxed: Finding | None = None
+        self._relaxed: CheckedRun | None = None
 
     @property
-    def relaxed(self) -> Finding:
+    def relaxed(self) -> CheckedRun:
         self._relaxed = self._relaxed or Continuous(self.trials, self.programme).solve()
         return self._relaxed
 
@@ -48,7 +49,7 @@ class _Search:
         programme, units, ceiling = self.programme, self.units, np.inf
         if self.best and self.columns is not None:
             ceiling = level(self.problem, self.best)
-            ceiling += 1e3 * gap(programme, self.columns, units)
+            ceiling += _CEILING_GAPS * gap(programme, self.columns, units)
         if scaling.spread(programme, units) > _WORTH_TIGHTENING:
             from sheetsolve.solvers.tightening import with_least_multipliers
 
@@ -84,12 +85,12 @@ class _Search:
 def solve(trials: Trials, problem: Problem, programme: Programme) -> Iterator[Outcome]:
     """Each outcome follows only if the one before did not prove enough."""
     trials.method = METHOD
-    search = _Search(trials, problem, programme)
+    search = _IntegerSearch(trials, problem, programme)
     for _ in range(_MOST_RUNS):
         earlier, (restated, units) = search.best, search.restated()
         word, highs = search.run(restated, units)
         spread = scaling.spread(restated, units)
-        tree = Tree(
+        tree = HighsTree(
             np.inf, search.units, search.columns, spread, search.tolerance * highs.cost_unit
         )
         if word is Word.OPTIMAL and search.best:
@@ -107,7 +108,7 @@ def solve(trials: Trials, problem: Problem, programme: Programme) -> Iterator[Ou
             if Word.INFEASIBLE in (word, second) and second is not Word.OPTIMAL:
                 yield search.outcome(tree)
         if search.best and search.relaxed.prices:
-            yield search.outcome(Tree(search.relaxed.bound, search.units, search.columns))
+            yield search.outcome(CheckedTree(search.relaxed.bound, search.units, search.columns))
         if search.best is earlier and search.tolerance == _STRICT:
             break
         if search.best is earlier:
@@ -126,5 +127,5 @@ def ruled_out(trials: Trials, linear: Programme) -> Iterator[Outcome]:
         second = Highs(linear, highs.units)
         second.set(**_SECOND_LOOK)
         if second.run(trials) is not Word.OPTIMAL:
-            tree = Tree(np.inf, highs.units, None, scaling.spread(linear, highs.units))
+            tree = HighsTree(np.inf, highs.units, None, scaling.spread(linear, highs.units))
             yield Outcome(Stop.FINISHED, None, METHOD, tree)

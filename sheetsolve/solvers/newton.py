@@ -1,7 +1,8 @@
 """Many small, smooth, independent minimisations, all at once, by a damped Newton's method.
 
 Gradients are exact. As no row reads another's variables, moving one variable in every row gives a
-column of every row's Hessian.
+column of every row's Hessian. `survey` and SciPy take one problem at a time, and so would calculate
+the sheet for each row.
 """
 
 from collections.abc import Callable
@@ -11,12 +12,18 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers.evidence import RowSurveys
+from sheetsolve.solvers.tolerances import DATA_NOISE, NEAR_THE_BOTTOM, TIE, TINY, VANISHED
 
 _MOST_STEPS = 60
 _NUDGE = 1e-7  # of a variable's size, for a difference of slopes
 _SPREADS = (0.1, 1.0, 1.0, 3.0, 10.0)
 # Differences cannot tell a smaller curvature from none, on a Hessian with a unit diagonal.
 _LEAST_CURVATURE = 1e-6
+_LEAST_TYPICAL = 1e-2  # of the start's size, for a variable that comes near 0
+_SETTLED = 1e-10  # the distance to the bottom at which a row is finished, as a share of its size
+# Damping is added to each curvature. A failed step raises it, and a row gives up at the most.
+_FIRST_DAMPING, _LEAST_DAMPING, _DAMPING_AFTER_FAILURE, _MOST_DAMPING = 0.1, 1e-12, 1e-3, 1e9
+_STEADY = 0.01  # the share by which two nudges may disagree about a variable's scale
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Problems:
         return np.where(self.start == 0, 1.0, np.abs(self.start))
 
     def typical(self, x: Floats) -> Floats:
-        return np.maximum(np.abs(x), 1e-2 * self.size)
+        return np.maximum(np.abs(x), _LEAST_TYPICAL * self.size)
 
 
 def _hessians(
@@ -65,11 +72,14 @@ def _step(
     slopes = np.einsum("rva,rv->ra", axes, np.where(held, 0.0, gradients / scale))
     # A quadratic's minimum is to be proven the only one, so it must curve upwards everywhere.
     least = np.asarray(np.linalg.eigvalsh(whole) if problems.quadratic else curvatures, float)[:, 0]
-    extent = np.linalg.norm(problems.typical(x) * scale * ~held, axis=1) + 1e-300
+    extent = np.linalg.norm(problems.typical(x) * scale * ~held, axis=1) + TINY
     distance = np.linalg.norm(slopes / curvatures, axis=1) / extent
     surveys = RowSurveys(least, distance, problems.quadratic)
     distance = np.where(least > _LEAST_CURVATURE, distance, np.inf)
-    bends = np.abs(curvatures) + np.where(distance < 1e-6, 0.0, damping + 1e-12)[:, None]
+    bends = (
+        np.abs(curvatures)
+        + np.where(distance < NEAR_THE_BOTTOM, 0.0, damping + _LEAST_DAMPING)[:, None]
+    )
     return np.where(held, 0.0, -np.einsum("rva,ra->rv", axes, slopes / bends) / scale), surveys
 
 
@@ -78,7 +88,7 @@ def _descend(problems: Problems, start: Floats) -> tuple[Floats, Floats, Bools]:
     x = np.clip(start, problems.lower, problems.upper)
     values, gradients, feasible = problems.function(x)
     going, settled = ~np.isnan(values), np.zeros(len(x), bool)
-    damping = np.full(len(x), 0.0 if problems.quadratic else 0.1)
+    damping = np.full(len(x), 0.0 if problems.quadratic else _FIRST_DAMPING)
     for _ in range(_MOST_STEPS):
         if not going.any():
             break
@@ -86,14 +96,16 @@ def _descend(problems: Problems, start: Floats) -> tuple[Floats, Floats, Bools]:
         distance = np.where(surveys.curvatures > _LEAST_CURVATURE, surveys.distances, np.inf)
         step = np.where(going[:, None] & np.isfinite(step), step, 0.0)
         trial = np.clip(x + step, problems.lower, problems.upper)
-        found = problems.function(trial)
+        new_values, new_gradients, new_feasible = problems.function(trial)
         # Very near a minimum, the objective's gain is lost in its rounding.
-        better = going & ((found[0] < values) | ((distance < 1e-6) & ~np.isnan(found[0])))
-        x, gradients = np.where(better[:, None], [trial, found[1]], [x, gradients])
-        values, feasible = np.where(better, found[0], values), np.where(better, found[2], feasible)
-        damping = np.where(better, damping / 5, np.maximum(damping * 6, 1e-3))
-        settled |= better & (distance < 1e-10)
-        going &= ~settled & (damping < 1e9)
+        near = (distance < NEAR_THE_BOTTOM) & ~np.isnan(new_values)
+        better = going & ((new_values < values) | near)
+        x, gradients = np.where(better[:, None], [trial, new_gradients], [x, gradients])
+        values = np.where(better, new_values, values)
+        feasible = np.where(better, new_feasible, feasible)
+        damping = np.where(better, damping / 5, np.maximum(damping * 6, _DAMPING_AFTER_FAILURE))
+        settled |= better & (distance < _SETTLED)
+        going &= ~settled & (damping < _MOST_DAMPING)
     return x, np.where(feasible & ~np.isnan(values), values, np.inf), settled & feasible
 
 
@@ -111,11 +123,11 @@ def minimise(problems: Problems, seed: int) -> Floats:
             reach = spread * np.maximum(np.abs(around), 0.1 * problems.size)
             scattered = around + reach * random.uniform(-1, 1, start.shape)
             x, values, minimum = _descend(problems, scattered)
-            margin = 1e-7 * np.abs(values) + 1e-18 * np.abs(opening)
+            margin = TIE * np.abs(values) + VANISHED * np.abs(opening)
             taken = (values + margin < lowest) | (minimum & ~settled & (values - margin <= lowest))
             best = np.where(taken[:, None], x, best)
             lowest, settled = np.where(taken, values, lowest), np.where(taken, minimum, settled)
-        worse = allowed & (lowest > opening + 1e-12 * np.abs(opening))
+        worse = allowed & (lowest > opening + DATA_NOISE * np.abs(opening))
     return np.where((settled & ~worse & ~np.isnan(opening))[:, None], best, np.nan)
 
 
@@ -124,4 +136,4 @@ def survey(problems: Problems, x: Floats) -> RowSurveys:
         gradients = problems.function(x)[1]
         surveys = _step(problems, x, gradients, np.zeros(len(x)))[1]
         usual, finer = (_hessians(problems, x, gradients, n)[1] for n in (_NUDGE, _NUDGE / 100))
-        return replace(surveys, steady=np.abs(finer / usual - 1).max(axis=1) < 0.01)
+        return replace(surveys, steady=np.abs(finer / usual - 1).max(axis=1) < _STEADY)

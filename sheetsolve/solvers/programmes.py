@@ -7,17 +7,19 @@ import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
-from sheetsolve.solvers.continuous import Continuous, Finding
+from sheetsolve.solvers.continuous import CheckedRun, Continuous
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.scaling import Units
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE
 from sheetsolve.solvers.trials import Trials
 
 LINEAR = "linear programming (HiGHS)"
 QUADRATIC = "quadratic programming (HiGHS)"
 # A proof's gap, as a share of the objective's terms. Where those cancel, it is a share of what is
 # left, but cannot be less than their rounding.
-_GAP, _GAP_OF_VALUE, _ROUNDING = 1e-9, 1e-7, 1e-13
+_GAP, _GAP_OF_VALUE = 1e-9, 1e-7
 _MOST_NUDGED = 8
+_NUDGES = np.outer(2.0 ** np.arange(8, -1, -1), [1, -1]).ravel()  # in units of the last digit
 
 
 def level(problem: Problem, point: Point) -> float:
@@ -33,17 +35,19 @@ def gap(programme: Programme, z: Floats, units: Units) -> float:
     """How far above a bound the objective at z may be, and still meet it."""
     size, constant = programme.size(z), abs(programme.offset)
     least = scaling.noticeable(programme, units, z)
-    least *= _GAP if programme.hessian is None else _ROUNDING
+    least *= _GAP if programme.hessian is None else ALGEBRA_NOISE
     share = min(_GAP * size, _GAP_OF_VALUE * abs(programme.value(z)), programme.step / 2 or np.inf)
-    return share + _ROUNDING * size + 4 * float(np.spacing(constant)) + least
+    return share + ALGEBRA_NOISE * size + 4 * float(np.spacing(constant)) + least
 
 
 def _nudged(trials: Trials, problem: Problem, point: Point, bound: float, near: float) -> Point:
     """1E+13*ABS(total-need) is 0.3 if the total is out in its last digit, so try the next ones."""
     inside = (problem.lower < point.x) & (point.x < problem.upper) & ~problem.integer
     error = abs(level(problem, point) - bound)
-    for i in np.tile(np.flatnonzero(inside)[:_MOST_NUDGED], 2) if error > near else ():
-        for step in np.spacing(point.x[i]) * np.outer(2.0 ** np.arange(8, -1, -1), [1, -1]).ravel():
+    if not error > near:
+        return point
+    for i in np.tile(np.flatnonzero(inside)[:_MOST_NUDGED], 2):
+        for step in np.spacing(point.x[i]) * _NUDGES:
             x = point.x.copy()
             x[i] += step
             found = problem.functions.evaluate(x) if trials.allowed(x) else None
@@ -54,7 +58,7 @@ def _nudged(trials: Trials, problem: Problem, point: Point, bound: float, near: 
     return point
 
 
-def point_of(trials: Trials, problem: Problem, found: Finding) -> Point | None:
+def point_of(trials: Trials, problem: Problem, found: CheckedRun) -> Point | None:
     if (z := found.columns) is None or problem.programme is None:
         return None
     x = z[: len(problem.start)]
@@ -66,14 +70,16 @@ def point_of(trials: Trials, problem: Problem, found: Finding) -> Point | None:
     return point
 
 
-def with_integers_held(trials: Trials, problem: Problem, z: Floats) -> tuple[Point | None, Finding]:
+def with_integers_held(
+    trials: Trials, problem: Problem, z: Floats
+) -> tuple[Point | None, CheckedRun]:
     """A binary of 1e-7 times a big multiplier lets flow through, so solve again with them whole."""
     programme = problem.programme
     assert programme
     whole = programme.integer
     z = np.where(whole, np.clip(np.round(z), programme.lower, programme.upper), z)
     if problem.integer.all():
-        return point_of(trials, problem, found := Finding(columns=z)), found
+        return point_of(trials, problem, found := CheckedRun(columns=z)), found
     # The integers' terms move to the limits. A row of nothing else is left to the sheet to judge.
     moving = abs(programme.matrix) @ ~whole > 0
     taken = programme.matrix @ (z * whole)

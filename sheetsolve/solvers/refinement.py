@@ -14,6 +14,7 @@ from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
 from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import Units, power_of_two
+from sheetsolve.solvers.tolerances import HIGHS_NOISE
 from sheetsolve.solvers.trials import Trials
 
 _ROUNDS = 12
@@ -66,7 +67,7 @@ def refined(trials: Trials, programme: Programme, prices: Prices, first: Highs) 
         lower, upper = ((edge - z) / zoom for edge in (widened.lower, widened.upper))
         room = np.where(cost > 0, -lower, upper) / units.columns
         # What HiGHS can see of the room decides which costs have the wrong sign.
-        seen = np.abs(cost) * (room > 1e-9)
+        seen = np.abs(cost) * (room > HIGHS_NOISE)
         worst = max(seen.max(), (balance.wrong * first.units.columns).max())
         highs.cost_unit = power_of_two(worst or np.abs(cost).max() / LARGEST_COST or 1.0)
         # Capping a cost that holds its column on a bound changes nothing while it stays there.

@@ -12,17 +12,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints, Sparse
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, AS_ZERO, EPSILON, LEAST_SIZE, NO_MOVE, VAST
 
 # From each row's unknown to its residual, which is NaN where the sheet gives no number.
 Function = Callable[[Floats], Floats]
 
-_EPSILON = np.finfo(float).eps
 _FARTHEST = 1e22  # times the start's size
 _MOST_LEADS = 40
 _MOST_NARROWINGS = 160
 # Not a half, so that round numbers, where formulas divide by zero, are seldom hit.
 _SPLIT = 0.4871
+_FIRST_STRIDE = 0.0097  # of the start's size, and not round for the same reason
+_DECADES = 3  # strides grow faster once they are so many powers of ten past the start's size and 1
 _GOLDEN = 0.381966
+# A turn is followed until its ends differ from its middle by less than this share. A peak may hide
+# a pole that is far narrower than any dip.
+_LEVEL_DIP, _LEVEL_PEAK = 1e-2, 1e-9
+_UNDERFLOWING = 1e-200  # residuals this small on both sides are a curve's tail, as of EXP(-x)
+_BESIDE_ZERO = 1e-290  # an unknown this small got there only by closing in on 0
+_AROUND = 1e-3  # of the unknown's size
 # A root's residual is at most this share of the residual 0.1% away. Formulas that can jump, and
 # curves that only touch zero, get less of the benefit of the doubt.
 _CONTINUOUS, _STEPPED, _TOUCHING = 1e-3, 1e-8, 1e-9
@@ -52,14 +60,13 @@ def _interpolated(newest: Floats, other: Floats, oldest: Floats) -> Floats:
     """Chandrupatla's step, as a share of the way from one end to the other; NaN if unsafe."""
     (x1, f1), (x2, f2), (x3, f3) = newest, other, oldest
     xi, phi = (x1 - x2) / (x3 - x2), (f1 - f2) / (f3 - f2)
-    share = f1 / (f1 - f2) * f3 / (f3 - f2) + (x3 - x1) / (x2 - x1) * f1 / (f3 - f1) * f2 / (
-        f3 - f2
-    )
+    share = f1 / (f1 - f2) * f3 / (f3 - f2)
+    share += (x3 - x1) / (x2 - x1) * f1 / (f3 - f1) * f2 / (f3 - f2)
     safe = (phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi) & (f1 * f2 < 0)
     return np.where(safe, share, np.nan)
 
 
-class _Search:
+class _RootSearch:
     """A point is an array of two lanes: the unknowns, and the residuals there."""
 
     def __init__(self, function: Function, start: Floats, low: float, high: float) -> None:
@@ -70,7 +77,7 @@ class _Search:
         # For each row's two sides: the walk's last point, the one before, and its next stride.
         self._last = np.stack([self.origin] * 2, axis=-1)
         self._before = np.full((2, count, 2), np.nan)
-        self._stride = 0.0097 * self.size[:, None] * [-1.0, 1.0]
+        self._stride = _FIRST_STRIDE * self.size[:, None] * [-1.0, 1.0]
         self._longest = (high - low) / 63
 
     def at(self, rows: Ints, x: Floats) -> Floats:
@@ -82,7 +89,7 @@ class _Search:
         """The rows that can still walk, and the side that each takes."""
         x, f = self._last[:, rows]
         gone = np.abs(x - self.start[rows, None])
-        promise = np.where(gone == 0, -1.0, np.minimum(np.nan_to_num(np.abs(f), nan=1e300), 1e300))
+        promise = np.where(gone == 0, -1.0, np.minimum(np.nan_to_num(np.abs(f), nan=VAST), VAST))
         ended = (x == self._ends) | (gone > _FARTHEST * np.maximum(self.size[rows, None], 1.0))
         promise[ended] = np.inf
         sides = np.where(
@@ -96,8 +103,9 @@ class _Search:
         before, last = self._before[:, rows, sides], self._last[:, rows, sides]
         stride = self._stride[rows, sides]
         new = self.at(rows, last[0] + np.clip(stride, -self._longest, self._longest))
-        ordinary = (np.abs(stride) < 1e3 * self.size[rows]) | (np.abs(np.log10(np.abs(stride))) < 3)
-        self._stride[rows, sides] = np.clip(stride * np.where(ordinary, 2.0, 8.0), -1e300, 1e300)
+        length = np.abs(stride)
+        ordinary = (length < 10**_DECADES * self.size[rows]) | (np.abs(np.log10(length)) < _DECADES)
+        self._stride[rows, sides] = np.clip(stride * np.where(ordinary, 2.0, 8.0), -VAST, VAST)
         self._before[:, rows, sides], self._last[:, rows, sides] = last, new
         first = np.isnan(self._before[0, rows, 1 - sides])
         self._before[:, rows[first], 1 - sides[first]] = new[:, first]
@@ -136,8 +144,10 @@ class _Search:
         dip, sign = a[1] / middle[1] > 1, np.sign(middle[1])
         for _ in range(80):
             bent = np.abs(np.array([a[1], b[1]]) / middle[1] - 1).max(axis=0)
-            apart = np.abs(b[0] - a[0]) > 4 * _EPSILON * np.abs(middle[0])
-            i = np.flatnonzero((bent > np.where(dip, 1e-2, 1e-9)) & apart & (middle[1] * sign > 0))
+            apart = np.abs(b[0] - a[0]) > 4 * EPSILON * np.abs(middle[0])
+            i = np.flatnonzero(
+                (bent > np.where(dip, _LEVEL_DIP, _LEVEL_PEAK)) & apart & (middle[1] * sign > 0)
+            )
             if not i.size:
                 break
             here = middle[:, i]
@@ -173,7 +183,7 @@ class _Search:
             way = other[0] - newest[0]
             share = _interpolated(newest, other, oldest)
             # A step of at least a few floats lands beyond the root, and so closes the far end.
-            least = np.minimum(2 * _EPSILON * np.abs(newest[0] / way), 0.5)
+            least = np.minimum(2 * EPSILON * np.abs(newest[0] / way), 0.5)
             x = newest[0] + way * np.clip(share, least, 1 - least)
             plain = newest[0] + _SPLIT * way if round_ < 16 else middle
             x = np.where(np.isnan(share) | (round_ > 30 and round_ % 2 == 0), plain, x)
@@ -191,7 +201,7 @@ class _Search:
 
     def _around(self, rows: Ints, x: Floats) -> Floats:
         """The size of the residual 0.1% to either side. It is NaN past the bracket."""
-        reach = 1e-3 * np.maximum(np.abs(x), 1e-3 * np.minimum(self.size[rows], 1.0))
+        reach = _AROUND * np.maximum(np.abs(x), LEAST_SIZE * np.minimum(self.size[rows], 1.0))
         found = []
         for moved in (x - reach, x + reach):
             there, f = self.at(rows, moved)
@@ -213,10 +223,12 @@ class _Search:
         small = np.abs(best[1]) <= np.fmax(share * np.fmin(*sides), rounding * crossing)
         # A curve that only tends to zero gets there by a step of rounding, and is flat all around.
         start = np.fmin(np.abs(self.origin[1, rows]), 1.0)
-        flat = np.where(stepped, np.fmax(100 * rounding, 1e-13 * start), 100 * np.abs(beside[1]))
-        sloping = ~(np.fmax(*sides) <= np.fmax(flat, 1e-200))
+        flat = np.where(
+            stepped, np.fmax(100 * rounding, ALGEBRA_NOISE * start), 100 * np.abs(beside[1])
+        )
+        sloping = ~(np.fmax(*sides) <= np.fmax(flat, _UNDERFLOWING))
         # Nor is the limit at a zero that gives an error value, as of x*LN(x), a root.
-        limit = (np.abs(best[0]) < 1e-290) & (best[0] != 0) & np.isnan(beside[1])
+        limit = (np.abs(best[0]) < _BESIDE_ZERO) & (best[0] != 0) & np.isnan(beside[1])
         real: Bools = small & (crossing | sloping) & ~limit
         return real
 
@@ -226,7 +238,8 @@ class _Search:
         for digits in (15, 12, 7, 4):
             unit = 10.0 ** (digits - 1 - exponent)
             x = np.round(best[0] * unit) / unit
-            x = np.where(np.abs(best[0]) < 1e-9 * self.size[rows], 0.0, x) if digits == 4 else x
+            if digits == 4:
+                x = np.where(np.abs(best[0]) < AS_ZERO * self.size[rows], 0.0, x)
             i = np.flatnonzero(np.isfinite(x) & (x != best[0]))
             new = self.at(rows[i], x[i])
             best[:, i] = np.where(np.abs(new[1]) <= np.abs(best[1, i]), new, best[:, i])
@@ -242,8 +255,8 @@ def find(
 ) -> Roots:
     """No row's residual may depend on another's unknown. A row with a NaN target is left out."""
     with np.errstate(all="ignore"):
-        search = _Search(function, start, *between)
-        rounding = 4 * _EPSILON * np.abs(targets)
+        search = _RootSearch(function, start, *between)
+        rounding = 4 * EPSILON * np.abs(targets)
         roots = np.where(search.origin[1] == 0, search.start, np.nan)
         allowed, leaps = rounding.copy(), np.full(len(start), np.nan)
         rows: Ints = np.flatnonzero(np.isnan(roots) & ~np.isnan(targets))
@@ -268,7 +281,10 @@ def find_together(
     start: Floats,
     between: tuple[float, float],
 ) -> Roots | None:
-    """Newton's method for equations that share their unknowns. None unless it solves them all."""
+    """Newton's method for equations that share their unknowns. None unless it solves them all.
+
+    SciPy's root finders take no sparse slopes and no bounds, and cannot step back from an error.
+    """
     from scipy.sparse.linalg import splu
 
     x = np.clip(start, *between)
@@ -288,6 +304,8 @@ def find_together(
                     x, f = trial, found
                     break
             else:
-                allowed = 1e-11 * (abs(slopes) @ np.maximum(np.abs(x), 1e-3 * np.abs(start)))
+                allowed = NO_MOVE * (
+                    abs(slopes) @ np.maximum(np.abs(x), LEAST_SIZE * np.abs(start))
+                )
                 return Roots(x, allowed, x * np.nan) if (np.abs(f) <= allowed).all() else None
     return None

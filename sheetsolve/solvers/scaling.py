@@ -6,13 +6,17 @@ import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers.problem import Programme
+from sheetsolve.solvers.tolerances import DATA_NOISE
 
 # A linear programme whose numbers are all in this range is left as it is.
 _COMFORTABLE = 1e-4, 1e7
 # People type a huge limit for no limit, and a huge multiplier for "as much as you like". Neither
 # says how large a variable is. A limit is huge if it is this many times the smaller ones.
 _HUGE = 1e7
-_LITTLE_SAY = 1e-3
+_NO_SIZE = 1e19  # a number beyond this, or below its inverse, stands for infinity or 0
+_LITTLE_SAY = 1e-3  # the weight of an integer's large multiplier in choosing the units
+# The largest cost must reach this. HiGHS ends a search among integers within 1e-6 of the bound.
+_ENOUGH_WITH_INTEGERS, _ENOUGH_WITHOUT = 1e3, 0.1
 _ROUNDS = 20
 
 
@@ -48,11 +52,11 @@ def units(programme: Programme, huge_limits: bool = False) -> Units:
     rows = np.concatenate([entries.row, *[np.arange(height)] * 2, np.full(2 * width, height)])
     columns = np.concatenate([entries.col, np.full(2 * height, width), *[np.arange(width)] * 2])
     sizes = np.append(np.abs(entries.data), limits)
-    real = (sizes > 1e-19) & np.isfinite(sizes)
+    real = (sizes > 1 / _NO_SIZE) & np.isfinite(sizes)
     is_limit = (rows == height) | (columns == width)
     if not huge_limits and (real & is_limit).any():
         usual = np.quantile(sizes[real & is_limit], 0.25, method="lower")
-        real &= ~is_limit | (sizes < min(_HUGE * max(usual, 1.0), 1e19))
+        real &= ~is_limit | (sizes < min(_HUGE * max(usual, 1.0), _NO_SIZE))
     rows, columns, logs = rows[real], columns[real], np.log2(sizes[real])
     curved, even, pull = _curvature(programme)
     low, high = np.log2(_COMFORTABLE)
@@ -112,9 +116,8 @@ def cost_unit(programme: Programme, units: Units, reach: float) -> float:
     if largest == 0:
         return 1.0
     least = cheapest(programme, units)
-    # HiGHS ends a search among integers within 1e-6 of the bound, in these units.
     low, high = _COMFORTABLE
-    enough = 1e3 if programme.integer.any() else 0.1
+    enough = _ENOUGH_WITH_INTEGERS if programme.integer.any() else _ENOUGH_WITHOUT
     if least >= low and enough <= largest <= min(high, reach):
         return 1.0
     return power_of_two(max(min(largest / 4096, least * 100), largest / reach))
@@ -131,7 +134,7 @@ def spread(programme: Programme, units: Units) -> float:
     whole = programme.integer[entries.col]
     np.maximum.at(top, entries.row[whole], sizes[whole])
     # What is left of 0.1+0.2-0.3 is no coefficient.
-    real = (np.abs(entries.data) > 1e-12) | (sizes > 1e-12 * top[entries.row])
+    real = (np.abs(entries.data) > DATA_NOISE) | (sizes > DATA_NOISE * top[entries.row])
     np.minimum.at(least, entries.row[real], sizes[real])
     limited = np.isfinite(programme.row_lower) | np.isfinite(programme.row_upper)
     return float((top / least)[limited].max(initial=1.0))

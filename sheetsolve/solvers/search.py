@@ -11,6 +11,7 @@ from sheetsolve.solvers import linearising, local
 from sheetsolve.solvers.annealing import Annealer
 from sheetsolve.solvers.evidence import Enumeration
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
+from sheetsolve.solvers.tolerances import LEAST_PROGRESS
 from sheetsolve.solvers.trials import Trials, magnitudes, scattered
 
 METHOD = "seeded search"
@@ -19,7 +20,12 @@ EXHAUSTIVE = "trying every combination"
 _WORK = 25.0
 _WORK_WHEN_SETTLED = 1.0
 _EXHAUSTIVE_WORK = 5.0
-_EVOLUTION_LIMIT = 40
+_A_MOVE = 1e-4  # of annealing, apart from its evaluation
+_EVOLUTION_LIMIT = 40  # variables
+_FINEST_POLISH = 1e-10  # of its first step
+_NEARBY = 1e-3  # of a variable's size: far enough to be off a kink
+_IDLE_ROUND = 1e-8  # of the objective: a round that gains less has found nothing new
+_NO_GAIN = 1e-20  # below an objective of 0
 
 
 def _loose(problem: Problem) -> Bools:
@@ -114,7 +120,7 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
 def _polish(trials: Trials, problem: Problem, point: Point, work: float) -> Point:
     """Each continuous variable in turn, with shrinking steps. It needs no slope."""
     steps = 0.1 * magnitudes(point.x, problem.lower, problem.upper) * ~problem.integer
-    smallest, deadline = 1e-10 * steps, trials.work + work
+    smallest, deadline = _FINEST_POLISH * steps, trials.work + work
     while (moving := np.flatnonzero(steps > smallest)).size and trials.work < deadline:
         for i in moving:
             for sign in (1, -1):
@@ -130,7 +136,7 @@ def _polish(trials: Trials, problem: Problem, point: Point, work: float) -> Poin
 
 def _has_slopes(trials: Trials, problem: Problem, x: Floats) -> Bools:
     """Which variables move anything smoothly near a point."""
-    near = scattered(trials, problem, x, 1e-3)
+    near = scattered(trials, problem, x, _NEARBY)
     if not trials.at(near, slopes=True):
         return np.zeros(len(x), bool)
     weights = trials.random.uniform(1, 2, len(problem.row_lower))
@@ -167,7 +173,7 @@ def solve(trials: Trials, problem: Problem, slopes_first: bool = True) -> Outcom
     _polish(trials, problem, point, _WORK_WHEN_SETTLED / 4)
     if problem.functions.effort < _WORK_WHEN_SETTLED / 1000:
         _rounds(trials, problem, _WORK_WHEN_SETTLED)
-    improved = trials.best.beats(point, 1e-9 * abs(point.objective) + 1e-20)
+    improved = trials.best.beats(point, LEAST_PROGRESS * abs(point.objective) + _NO_GAIN)
     return _rounds(trials, problem, _WORK) if improved else outcome
 
 
@@ -186,20 +192,20 @@ def _rounds(trials: Trials, problem: Problem, work: float) -> Outcome:
             until = trials.work + share / 2
             for attempt in range(6):
                 if trials.work < until:
-                    noise = (turn + attempt > 0) * (0.3, 1.0, 3.0)[attempt % 3]
+                    noise = (0.3, 1.0, 3.0)[attempt % 3] if turn or attempt else 0.0
                     linearising.improve(trials, problem, linear, trials.best, noise)
         if continuous.any() and free.sum() <= _EVOLUTION_LIMIT and not problem.permutations:
             _evolve(trials, problem, trials.best.x, (10.0, 1.0, 100.0, 0.1)[turn % 4], share)
         else:
             steps = min(
-                150 * annealer.count * (1 + turn), share / (problem.functions.effort + 1e-4)
+                150 * annealer.count * (1 + turn), share / (problem.functions.effort + _A_MOVE)
             )
             annealer.run(trials.best, int(steps), (0.3, 0.05, 1.0)[turn % 3])
         if continuous.any() and (not turn or trials.best is not earlier):
             _slide(trials, problem, trials.best)
             _polish(trials, problem, trials.best, share / 4)
             trials.method = METHOD
-        idle = 0 if trials.best.beats(earlier, 1e-8 * abs(earlier.objective)) else idle + 1
+        idle = 0 if trials.best.beats(earlier, _IDLE_ROUND * abs(earlier.objective)) else idle + 1
         done = trials.best.feasible and (idle >= 3 or not problem.has_objective)
         if done or idle >= 8 or trials.work > deadline:
             break

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
-from sheetsolve.solvers import constrained, evidence, scaling
+from sheetsolve.solvers import constrained, scaling
 from sheetsolve.solvers.duality import Balance
+from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
 from sheetsolve.solvers.problem import Point, Problem, Programme
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, HIGHS_NOISE, NO_MOVE, ON_A_LIMIT
 from sheetsolve.solvers.trials import Trials, magnitudes
+
+_COST_REACHES = LARGEST_COST, 1e15, np.inf  # each lets smaller costs show, at more risk
+_DEPENDENT = 1e-9  # a smaller singular value of the scaled rows means that one repeats others
 
 
 @dataclass(frozen=True)
-class Prices:
+class Sensitivities:
     """Slopes of the minimum. Each range is (how far down, how far up) with the slope unchanged."""
 
     rows: Floats
@@ -27,7 +32,7 @@ class Prices:
 def _settled(trials: Trials, programme: Programme, point: Point) -> Highs | None:
     """HiGHS with an optimal basis, in whichever unit of cost lets it see all the costs."""
     units = scaling.units(programme)
-    for reach in (LARGEST_COST, 1e15, np.inf):
+    for reach in _COST_REACHES:
         highs = Highs(programme, units, scaling.cost_unit(programme, units, reach))
         highs.set(solver="simplex", presolve="off")
         if len(programme.cost) == len(point.x):
@@ -37,13 +42,15 @@ def _settled(trials: Trials, programme: Programme, point: Point) -> Highs | None
             highs.solver.setSolution(given)
         if highs.run(trials) is not Word.OPTIMAL or (columns := highs.columns) is None:
             continue
-        prices = evidence.Prices(columns, (highs.prices,), units)
+        prices = Prices(columns, (highs.prices,), units)
         if not Balance(programme, prices).wrong.any():
             return highs
     return None
 
 
-def linear(trials: Trials, problem: Problem, programme: Programme, point: Point) -> Prices | None:
+def linear(
+    trials: Trials, problem: Problem, programme: Programme, point: Point
+) -> Sensitivities | None:
     if (highs := _settled(trials, programme, point)) is None:
         return None
     count, own = len(problem.start), len(problem.row_lower)
@@ -64,9 +71,9 @@ def linear(trials: Trials, problem: Problem, programme: Programme, point: Point)
     )
     lower, upper = problem.lower, problem.upper
     floors, ceilings = programme.row_lower[:own], programme.row_upper[:own]
-    tied = ((~basic & (np.abs(reduced) < 1e-9) & (lower < upper)).any()) or (
-        (~slack & (np.abs(prices) < 1e-9) & (floors < ceilings)).any()
-    )
+    free_to_enter = ~basic & (np.abs(reduced) < HIGHS_NOISE) & (lower < upper)
+    free_to_ease = ~slack & (np.abs(prices) < HIGHS_NOISE) & (floors < ceilings)
+    tied = free_to_enter.any() or free_to_ease.any()
     reduced, prices = reduced * worth / units, prices * worth / row_units
 
     def reach(down: object, up: object, around: Floats, unit: Floats) -> Floats:
@@ -83,28 +90,30 @@ def linear(trials: Trials, problem: Problem, programme: Programme, point: Point)
     ranges[:, slack] = np.maximum([ceilings - rows, rows - floors], 0.0)[:, slack]
 
     def touching(values: Floats, low: Floats, high: Floats) -> Bools:
-        return np.minimum(values - low, high - values) <= 1e-9 * np.maximum(np.abs(values), 1.0)
+        return np.minimum(values - low, high - values) <= HIGHS_NOISE * np.maximum(
+            np.abs(values), 1.0
+        )
 
     degenerate = (basic & touching(x, lower, upper)).any() or (
         slack & touching(rows, floors, ceilings)
     ).any()
-    return Prices(prices, reduced, costs, ranges, bool(degenerate), bool(tied))
+    return Sensitivities(prices, reduced, costs, ranges, bool(degenerate), bool(tied))
 
 
-def smooth(problem: Problem, point: Point) -> Prices:
+def smooth(problem: Problem, point: Point) -> Sensitivities:
     scales = constrained.Scales.at(problem, point)
     prices, _ = constrained.multipliers(problem, point, scales)
-    near = 1e-7 * scales.x
+    near = ON_A_LIMIT * scales.x
     on_bound = (point.x - problem.lower <= near) | (problem.upper - point.x <= near)
     reduced = problem.functions.gradient(point.x, 1.0, -prices) * on_bound
     binding = (
         np.minimum(point.rows - problem.row_lower, problem.row_upper - point.rows)
-        <= 1e-7 * scales.rows
+        <= ON_A_LIMIT * scales.rows
     )
     normals = problem.functions.jacobian(point.x)[np.flatnonzero(binding)].toarray() * scales.x
     normals = normals[:, ~on_bound] / scales.rows[binding, None]
-    rank = np.linalg.matrix_rank(normals, 1e-9) if normals.size else 0
-    return Prices(prices, reduced, degenerate=bool(rank < binding.sum()))
+    rank = np.linalg.matrix_rank(normals, _DEPENDENT) if normals.size else 0
+    return Sensitivities(prices, reduced, degenerate=bool(rank < binding.sum()))
 
 
 def room(trials: Trials, problem: Problem, point: Point, straight: bool) -> Floats:
@@ -136,7 +145,7 @@ def _furthest(trials: Trials, point: Point, i: int, step: float, bound: float) -
         x = point.x.copy()
         x[i] = value
         found = trials.at(x)
-        return found is not None and bool((found.excess <= point.excess + 1e-13).all())
+        return found is not None and bool((found.excess <= point.excess + ALGEBRA_NOISE).all())
 
     good = origin = float(point.x[i])
     for power in range(-4, 13):
@@ -146,7 +155,7 @@ def _furthest(trials: Trials, point: Point, i: int, step: float, bound: float) -
         good = bad
     else:
         return bound
-    while abs(bad - good) > 1e-11 * max(abs(step), abs(good)):
+    while abs(bad - good) > NO_MOVE * max(abs(step), abs(good)):
         middle = (good + bad) / 2
         good, bad = (middle, bad) if holds(middle) else (good, middle)
     return good

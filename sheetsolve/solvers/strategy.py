@@ -10,9 +10,15 @@ from sheetsolve.solvers import claims
 from sheetsolve.solvers.back_ends import BACK_ENDS
 from sheetsolve.solvers.claims import Claim
 from sheetsolve.solvers.problem import Limits, Outcome, Point, Problem, Shape, Stop
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, DATA_NOISE, EXACTLY_MET, SAME_MINIMUM
 from sheetsolve.solvers.trials import Halt, Trials, magnitudes
 
 Method = Literal["auto", "simplex", "grg", "evolutionary"]
+
+_SAME_PLACE = 1e-3  # of each variable's size
+_GAIN_FROM_TOLERANCE = 1e-5  # of the objective: the most that a start may owe to breaking a row
+_STEPS_BACK = 0.3, 0.2, 0.1, 0.05  # from the brink of an error, as shares of the way from the start
+_PRICE_OF_SAFETY = 1e-8  # of what the search gained: the most that such a step may give up
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,8 @@ def _beside_the_start(
     assert point
     if start is None or not start.feasible or start is point:
         return claim, outcome
-    margin, kept = 1e-13 * abs(point.objective), replace(outcome, point=start)
-    exact = start.excess.max(initial=0.0) <= 1e-12
+    margin, kept = ALGEBRA_NOISE * abs(point.objective), replace(outcome, point=start)
+    exact = start.excess.max(initial=0.0) <= EXACTLY_MET
     if claim is Claim.OPTIMAL:
         # Where a linear model has several optima, the one that the sheet already holds stays.
         linear = problem.programme is not None and problem.programme.hessian is None
@@ -81,8 +87,9 @@ def _beside_the_start(
         return claim, kept if stays else outcome
     # A start on the same optimum may be a little lower by using the tolerance on constraints.
     size = magnitudes(point.x, problem.lower, problem.upper)
-    same = (np.abs(start.x - point.x) <= 1e-3 * size).all() or not exact
-    if not start.beats(point, (1e-5 if same else 1e-12) * abs(point.objective)):
+    same = (np.abs(start.x - point.x) <= _SAME_PLACE * size).all() or not exact
+    share = _GAIN_FROM_TOLERANCE if same else DATA_NOISE
+    if not start.beats(point, share * abs(point.objective)):
         return claim, outcome
     return None, Outcome(Stop.NO_PROGRESS, start, outcome.method)
 
@@ -90,7 +97,7 @@ def _beside_the_start(
 def _best_found(
     trials: Trials, problem: Problem, point: Point | None, start: Point | None
 ) -> Point | None:
-    if trials.best and trials.best.beats(point, 1e-6 * abs(trials.best.objective)):
+    if trials.best and trials.best.beats(point, SAME_MINIMUM * abs(trials.best.objective)):
         point = trials.best
     if start and point and start.feasible and point.beats(start) and not problem.has_integers:
         point = _clear_of_errors(trials, problem, start, point)
@@ -105,11 +112,11 @@ def _clear_of_errors(trials: Trials, problem: Problem, start: Point, point: Poin
     way = point.x - start.x
     if trials.seconds_left <= 0:
         return point
-    if trials.regardless(np.clip(point.x + 0.05 * way, problem.lower, problem.upper)):
+    if trials.regardless(np.clip(point.x + _STEPS_BACK[-1] * way, problem.lower, problem.upper)):
         return point
-    for share in (0.3, 0.2, 0.1, 0.05):
+    for share in _STEPS_BACK:
         safer = trials.regardless(point.x - share * way)
-        if safer and not point.beats(safer, 1e-8 * (start.objective - point.objective)):
+        if safer and not point.beats(safer, _PRICE_OF_SAFETY * (start.objective - point.objective)):
             return safer
     return point
 

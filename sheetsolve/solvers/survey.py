@@ -8,10 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.solvers.evidence import FLAT, UNMEASURED, Survey
+from sheetsolve.solvers.evidence import Survey
 from sheetsolve.solvers.least_squares import GaussNewton
 from sheetsolve.solvers.problem import Point, Problem, Shape
-from sheetsolve.solvers.tangent import ROUNDING, Tangent
+from sheetsolve.solvers.tangent import Tangent
+from sheetsolve.solvers.tolerances import DATA_NOISE, EXACTLY_MET, FLAT, FORMULA_NOISE, UNMEASURED
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 # With more free variables, only the ways that the slopes and a random one lead to are measured.
@@ -19,6 +20,11 @@ _MOST_WAYS, _WAYS_OF_MANY = 150, 40
 _NUDGES = 1e-6, 3e-2  # of a variable's size, for a difference of slopes
 _HIDDEN = 1e-7  # a curvature, on a Hessian with a unit diagonal
 _PROBES = (1e-3, 3e-2, 0.5)  # of a variable's size
+_ACROSS_KINKS = 1e-7, -1e-7, 1e-4, -1e-4  # likewise, for each variable of a model with kinks
+_SETTLED = 1e-9  # of a variable's size: a shorter step is not worth taking
+_LEAST_SCALE = 1e-4  # of a variable's size at the start
+_LEAST_DIAGONAL = 1e-3  # of its terms, so that what is left when they cancel is not magnified
+_NOTHING_NEW = 1e-8  # of a way's length: what rounding leaves once the earlier ways are taken out
 _MOST_PROBED, _MIXTURES = 6, 6
 _MOST_STEPS = 40
 _SHORTEST = 1e-13  # step that is tried, as a share of a variable's size
@@ -35,7 +41,7 @@ class _Surveyor:
         self.trials, self.problem, self.point, self._fineness = trials, problem, point, fineness
         opening = magnitudes(problem.start, problem.lower, problem.upper)
         # A variable whose best value is 0 has no size of its own.
-        self.scale = np.maximum(np.abs(point.x), 1e-4 * opening)
+        self.scale = np.maximum(np.abs(point.x), _LEAST_SCALE * opening)
         self.scale = np.where(
             point.x == 0, magnitudes(point.x, problem.lower, problem.upper), self.scale
         )
@@ -55,7 +61,7 @@ class _Surveyor:
     def _find_axes(self, ways: Floats, bends: Floats) -> None:
         hessian, sizes = ways @ bends.T, np.abs(ways) @ self.tangent.terms.curved
         # Equalising the diagonal keeps a weakly curved variable from looking flat.
-        units = np.sqrt(np.maximum(np.abs(hessian.diagonal()), 1e-3 * sizes))
+        units = np.sqrt(np.maximum(np.abs(hessian.diagonal()), _LEAST_DIAGONAL * sizes))
         units[units == 0] = units.max(initial=0.0) or 1.0
         # Of the two measures of each entry, the one that looks along the softer way is truer.
         hessian = np.where(units[:, None] <= units, hessian, hessian.T) / units / units[:, None]
@@ -67,7 +73,7 @@ class _Surveyor:
         problem, tangent = self.problem, self.tangent
         every, curved = np.abs(way) @ tangent.terms.slopes, np.abs(way) @ tangent.terms.curved
         # Beside a huge constant slope, a small nudge would measure only its rounding.
-        nudge = np.sqrt(ROUNDING * every / curved) if curved else 0.0
+        nudge = np.sqrt(FORMULA_NOISE * every / curved) if curved else 0.0
         nudge = self._fineness * np.clip(nudge, *_NUDGES) / np.abs(way).max()
         ahead = self.point.x + nudge * way * self.scale
         inside = ((problem.lower <= ahead) & (ahead <= problem.upper)).all()
@@ -91,7 +97,7 @@ class _Surveyor:
             length = np.linalg.norm(way)
             for _ in range(2):
                 way = way - (ways @ way) @ ways
-            if not np.linalg.norm(way) > 1e-8 * length:
+            if not np.linalg.norm(way) > _NOTHING_NEW * length:
                 way = np.zeros(count)
                 continue
             ways = np.vstack([ways, way / np.linalg.norm(way)])
@@ -102,7 +108,7 @@ class _Surveyor:
     def noise(self) -> float:
         """A smaller gain may be rounding."""
         terms = self.tangent.terms
-        return ROUNDING * float(terms.value + terms.slopes @ ~self.tangent.held)
+        return FORMULA_NOISE * float(terms.value + terms.slopes @ ~self.tangent.held)
 
     def newton(self) -> Point | None:
         """A step towards where the slopes balance. Near there, rounding hides its gain."""
@@ -145,12 +151,15 @@ class _Surveyor:
         for way in flat[:_MOST_PROBED]:
             yield from (way, -way)
         inward = (1.0 * tangent.at_lower - tangent.at_upper) * ~tangent.held
-        for _ in range(_MIXTURES if len(flat) > 1 else 0):
+        if len(flat) < 2:
+            return
+        for _ in range(_MIXTURES):
             way = random.normal(size=len(flat)) @ flat
             for signed in (way, -way):
                 # A product of variables at their floors of 0 grows only if they all leave them.
-                for _ in range(5 if inward.any() else 0):
-                    signed = tangent.along(np.where(inward, inward * np.abs(signed), signed))
+                if inward.any():
+                    for _ in range(5):
+                        signed = tangent.along(np.where(inward, inward * np.abs(signed), signed))
                 yield signed
 
     def _probes(self) -> Iterator[Floats]:
@@ -162,7 +171,7 @@ class _Surveyor:
             yield _PROBES[0] * self.step / length
         if self.problem.shape is not Shape.SMOOTH:
             for way in np.eye(len(self.scale)):
-                yield from (share * way for share in (1e-7, -1e-7, 1e-4, -1e-4))
+                yield from (share * way for share in _ACROSS_KINKS)
 
     def better(self) -> Point | None:
         tangent, trials = self.tangent, self.trials
@@ -205,15 +214,16 @@ def survey(
             return None
         tangent = surveyor.tangent
         ways = np.abs(surveyor.axes)
-        real = np.abs(surveyor.slopes) - 2 * ROUNDING * ways @ tangent.terms.slopes
+        real = np.abs(surveyor.slopes) - 2 * FORMULA_NOISE * ways @ tangent.terms.slopes
         slopes = np.where(real > 0, real / (ways @ tangent.terms.curved), 0.0)
         distances = np.abs(surveyor.moves) * np.abs(surveyor.axes).max(axis=1, initial=0.0)
-        length = distances[slopes > 1e-12].max(initial=0.0)
+        length = distances[slopes > DATA_NOISE].max(initial=0.0)
         on_limits = np.isin(point.x[tangent.held], [problem.lower, problem.upper]).all()
         # Far from the bottom, a step gains though the next one is no shorter.
         idle = 0 if length < 0.9 * shortest or gain > 100 * surveyor.noise else idle + 1
         shortest = min(shortest, length)
-        done = level or (length <= 1e-9 and on_limits and point.excess.max(initial=0.0) <= 1e-12)
+        exact = on_limits and point.excess.max(initial=0.0) <= EXACTLY_MET
+        done = level or (length <= _SETTLED and exact)
         near = not level and slopes.any() and length <= _NUDGES[0]
         further = surveyor.further() if near else None
         if not steps or trials.work > deadline or ((done or idle > 3) and not further):

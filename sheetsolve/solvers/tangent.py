@@ -7,13 +7,14 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Sparse
 from sheetsolve.solvers.problem import Point, Problem, Terms
+from sheetsolve.solvers.tolerances import FORMULA_NOISE, ON_A_LIMIT, REGULARISING, TINY
 from sheetsolve.solvers.trials import Trials
 
 # Up to this many variables, the multipliers come from a dense method that copes with degeneracy.
 _DENSE = 400
-NEAR = 1e-7  # of a variable's size, or of what a row changes by over those sizes
-_WEAK = 1e-9  # of the curved terms in a slope
-ROUNDING = 1e-15  # of all the terms in a slope or a value
+_WEAK = 1e-9  # of the curved terms in a slope: less holds nothing against a limit
+_STEEPEST_PRESSING = 1e6  # times the other slopes
+_DEPENDENT = 1e-11  # a smaller pivot of the scaled rows means that one repeats others
 _KEPT = 1e-10  # the excess at which a row counts as restored
 
 
@@ -29,8 +30,7 @@ class LeastChange:
         from scipy.sparse import block_array, eye_array
         from scipy.sparse.linalg import splu
 
-        # The small diagonal lets rows repeat each other.
-        corner = -1e-13 * eye_array(self.height)
+        corner = -REGULARISING * eye_array(self.height)
         blocks = [[eye_array(self.width), self._normals.T], [self._normals, corner]]
         return splu(block_array(blocks, format="csc"))
 
@@ -52,8 +52,8 @@ class Tangent:
         self.problem, self.point, self.scale = problem, point, scale
         x, rows, functions = point.x, point.rows, problem.functions
         self.gradient = functions.gradient(x) * scale
-        self.at_lower = x - problem.lower <= NEAR * scale
-        self.at_upper = problem.upper - x <= NEAR * scale
+        self.at_lower = x - problem.lower <= ON_A_LIMIT * scale
+        self.at_upper = problem.upper - x <= ON_A_LIMIT * scale
         self.prices, self.lengths = np.zeros(len(rows)), np.ones(len(rows))
         self.normals = None
         if problem.constrained:
@@ -61,21 +61,20 @@ class Tangent:
             self.lengths = np.sqrt(slopes.power(2) @ (problem.lower < problem.upper))
             self.lengths[self.lengths == 0] = 1.0
             self.normals = (diags_array(1 / self.lengths) @ slopes).tocsr()
-        self.on_floor = rows - problem.row_lower <= NEAR * self.lengths
-        self.on_ceiling = problem.row_upper - rows <= NEAR * self.lengths
+        self.on_floor = rows - problem.row_lower <= ON_A_LIMIT * self.lengths
+        self.on_ceiling = problem.row_upper - rows <= ON_A_LIMIT * self.lengths
         if (self.on_floor | self.on_ceiling).any():
             weights = self._dense() if len(x) <= _DENSE else self._sparse(hint)
             self.prices = weights / self.lengths
         terms = functions.terms(x, -self.prices)
         self.terms = Terms(terms.value, terms.slopes * scale, terms.curved * scale)
-        # A slope below this holds nothing against a limit.
-        weak = _WEAK * self.terms.curved + ROUNDING * self.terms.slopes
+        weak = _WEAK * self.terms.curved + FORMULA_NOISE * self.terms.slopes
         self.slopes = functions.gradient(x, 1.0, -self.prices) * scale
         self.held = self._pressed(self.slopes, weak)
         self.working = self.on_floor & self.on_ceiling
         if self.prices.any():
             assert self.normals is not None
-            shares = abs(self.normals) @ diags_array(~self.held / (weak + 1e-300))
+            shares = abs(self.normals) @ diags_array(~self.held / (weak + TINY))
             largest = shares.max(axis=1).toarray().ravel()
             self.working |= np.abs(self.prices) * self.lengths * largest > 1
         self.free = np.flatnonzero(~self.held)
@@ -95,7 +94,7 @@ class Tangent:
         columns = np.vstack([normals, identity[self.at_lower], -identity[self.at_upper]]).T
         # A penalty's slope that only presses on a bound would round the others away.
         pressed, sizes = self._pressed(self.gradient, 0.0), np.abs(self.gradient)
-        cap = 1e6 * sizes[~pressed].max(initial=0.0) or np.inf
+        cap = _STEEPEST_PRESSING * sizes[~pressed].max(initial=0.0) or np.inf
         gradient = np.where(pressed, np.clip(self.gradient, -cap, cap), self.gradient)
         unit, weights = np.abs(gradient).max() or 1.0, np.zeros(len(self.lengths))
         try:
@@ -109,7 +108,9 @@ class Tangent:
         """By least squares, letting go of each limit whose price has the wrong sign."""
         assert self.normals is not None
         equal = self.on_floor & self.on_ceiling
-        rows = (self.on_floor | self.on_ceiling) & (True if hint is None else equal | (hint != 0))
+        rows = self.on_floor | self.on_ceiling
+        if hint is not None:
+            rows &= equal | (hint != 0)
         held, weights = self.at_lower | self.at_upper, np.zeros(len(rows))
         for _ in range(20):
             chosen = np.flatnonzero(rows)
@@ -151,7 +152,7 @@ class Tangent:
 
         normals = self.normals[np.flatnonzero(self.working)].toarray()[:, self.free]
         triangle, order = qr(normals, mode="r", pivoting=True)
-        rank = int((np.abs(triangle.diagonal()) > 1e-11).sum())
+        rank = int((np.abs(triangle.diagonal()) > _DEPENDENT).sum())
         follow = solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
         basis: Floats = ways[order[rank:]] - follow.T @ ways[order[:rank]]
         return basis
@@ -187,7 +188,7 @@ class Tangent:
             changes = (np.where(self.working, limits, wanted) - point.rows) / self.lengths
             kept |= changes != 0
             worst = np.abs(changes).max()
-            if worst <= 1e-15 or worst > previous / 2:
+            if worst <= FORMULA_NOISE or worst > previous / 2:
                 break
             free = ~self.held & (problem.lower < x) & (x < problem.upper)
             rows, previous = np.flatnonzero(kept), worst

@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from sheetsolve.arrays import Floats, Sparse
-from sheetsolve.solvers.duality import EPSILON, exact_sums
+from sheetsolve.solvers.duality import exact_sums
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.refinement import with_slacks
 from sheetsolve.solvers.scaling import Units
+from sheetsolve.solvers.tolerances import EPSILON
 
 _ROUNDS = 10
-_WORTH_CUTTING = 100
+_WORTH_CUTTING = 100  # times what is needed
 _SAFETY = 1e-9  # an implied bound is loosened by this share, for rounding
 _LARGEST_KEPT = 1e6  # a larger implied bound would only be one more huge number
 

@@ -9,13 +9,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.limits import LEFT_RUNNING
 from sheetsolve.solvers.problem import Limits, Point, Problem, Progress, Stop
+from sheetsolve.solvers.tolerances import AS_ZERO
 
 _GLANCE, _TO_STOP, _TO_FINISH = 0.1, 1.0, 2.0  # seconds
 # A target that is met to the tolerance gets so many more evaluations to be met to this.
 _TO_POLISH, _EXACT = 20, 1e-13
+_BETWEEN_REPORTS = 0.2  # seconds
+# Bounds that are more than so many sizes apart were typed to mean "no limit".
+_WIDEST_FOR_A_SIZE, _WIDEST_FOR_A_START = 1e4, 1e3
 
 Done = TypeVar("Done")
 
@@ -52,7 +56,7 @@ class Trials:
 
     def reason_to_stop(self, objective: float | None = None) -> Stop | None:
         now = time.monotonic()
-        if self.limits.report and now - self._reported > 0.2:
+        if self.limits.report and now - self._reported > _BETWEEN_REPORTS:
             self._reported = now
             if objective is None and self.best and self.best.feasible:
                 objective = self.best.objective + self.functions.constant
@@ -162,8 +166,16 @@ def magnitudes(x: Floats, lower: Floats, upper: Floats) -> Floats:
     size = np.abs(x)
     span = upper - lower
     usual = np.median(size[size > 0]) if size.any() else 1.0
-    fallback = np.where((span > 0) & (span < usual * 1e4), np.minimum(span, usual * 100), usual)
-    return np.where(size > 1e-9 * fallback, size, fallback)
+    telling = (span > 0) & (span < usual * _WIDEST_FOR_A_SIZE)
+    fallback = np.where(telling, np.minimum(span, usual * 100), usual)
+    return np.where(size > AS_ZERO * fallback, size, fallback)
+
+
+def unblocked(gradient: Floats, x: Floats, lower: Floats, upper: Floats) -> Bools:
+    """Which variables no bound holds back."""
+    pressed = ((x <= lower) & (gradient > 0)) | ((x >= upper) & (gradient < 0))
+    pinned: Bools = lower == upper
+    return ~(pressed | pinned)
 
 
 def scattered(trials: Trials, problem: Problem, around: Floats, spread: float) -> Floats:
@@ -171,7 +183,7 @@ def scattered(trials: Trials, problem: Problem, around: Floats, spread: float) -
     lower, upper = problem.lower, problem.upper
     size = magnitudes(around, lower, upper)
     reach = spread * np.maximum(size, 0.1 * np.median(size))
-    narrow = (upper - lower < 1e3 * size.max()) & (spread >= 1)
+    narrow = (upper - lower < _WIDEST_FOR_A_START * size.max()) & (spread >= 1)
     low = np.where(narrow, lower, np.maximum(lower, around - reach))
     high = np.where(narrow, upper, np.minimum(upper, around + reach))
     start: Floats = low + (high - low) * trials.random.random(len(around))

@@ -31,9 +31,9 @@ def _bound(
         return (min if upper else max)(stated, key=lambda row: row.limit)
     cell, value, relation = words.cells[i], float(compiled.start[i]), "<=" if upper else ">="
     slack = limit - value if upper else value - limit
-    formula = f"{words.local(cell)} {relation} {limit:g}" + " (non-negative)" * bool(
-        compiled.domain.floored[i] and not upper
-    )
+    formula = f"{words.local(cell)} {relation} {limit:g}"
+    if compiled.domain.floored[i] and not upper:
+        formula += " (non-negative)"
     return ConstraintValue(
         cell,
         words.variable_labels[cell],

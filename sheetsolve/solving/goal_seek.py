@@ -80,7 +80,7 @@ class _Seeking:
         self.found[rows], self.allowed[rows] = good, found.allowed
         self.calculator.set(self.goals.changing[rows[good]], Values(found.x[good]))
         low, high = self.goals.between
-        where = f" between {low:.15g} and {high:.15g}" * bool(np.isfinite(low))
+        where = f" between {low:.15g} and {high:.15g}" if np.isfinite(low) else ""
         for row, leap in zip(rows[~good].tolist(), found.leaps[~good].tolist()):
             self.reasons[row] = (
                 f"no value was found{where} that reaches the target"

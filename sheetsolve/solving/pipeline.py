@@ -1,6 +1,7 @@
 """From a compiled model to an answer, which is believed only after recalculating the workbook."""
 
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,14 +20,29 @@ from sheetsolve.solvers import strategy
 from sheetsolve.solvers.claims import Claim
 from sheetsolve.solvers.problem import TOLERANCE, Limits, Stop
 from sheetsolve.solvers.strategy import Method, Verdict
+from sheetsolve.solvers.tolerances import DATA_NOISE
 
 # A basis saves a smaller linear model nothing, and might change its choice among equal optima.
 _MOST_FROM_COLD = 1000
+_AGREEMENT = 1e-8  # of the objective: a fresh calculation may add things up in another order
+
+
+class ExcelCode(IntEnum):
+    """What Excel's SolverSolve returns."""
+
+    SOLVED = 0
+    CANNOT_IMPROVE = 2
+    DIVERGES = 4
+    NO_FEASIBLE_POINT = 5
+    STOPPED_BY_USER = 6
+    TIME_LIMIT = 10
+    BOUNDS_CLASH_WITH_BINARY = 19
+    BOUNDS_CLASH = 20
 
 
 class Wording(NamedTuple):
     status: Status
-    excel_code: int
+    excel_code: ExcelCode
     message: str
     remark: str = ""  # for a row of a table of many solves
 
@@ -35,54 +51,63 @@ _BEST_FOUND = "Every constraint holds. This is the best point found"
 _NONE_FOUND = "No point that meets the constraints was found"
 _OUT_OF_TIME = "the time limit ran out"
 CLAIMS = {
-    Claim.OPTIMAL: Wording(Status.OPTIMAL, 0, "Proven optimal: no other values do better."),
+    Claim.OPTIMAL: Wording(
+        Status.OPTIMAL, ExcelCode.SOLVED, "Proven optimal: no other values do better."
+    ),
     Claim.LOCAL_OPTIMUM: Wording(
         Status.LOCAL_OPTIMUM,
-        0,
+        ExcelCode.SOLVED,
         "A local optimum: no small change does better, though a distant point might.",
     ),
     Claim.INFEASIBLE: Wording(
-        Status.INFEASIBLE, 5, "Proven infeasible: the constraints cannot all hold."
+        Status.INFEASIBLE,
+        ExcelCode.NO_FEASIBLE_POINT,
+        "Proven infeasible: the constraints cannot all hold.",
     ),
     Claim.UNBOUNDED: Wording(
         Status.UNBOUNDED,
-        4,
+        ExcelCode.DIVERGES,
         "Proven unbounded: the objective improves without limit. A constraint is missing.",
     ),
 }
 # With no claim: by whether a feasible point was found, and why the search ended.
 _UNCLAIMED = {
     (True, Stop.NO_PROGRESS): Wording(
-        Status.FEASIBLE, 2, f"{_BEST_FOUND}, but it is not proven the best."
+        Status.FEASIBLE, ExcelCode.CANNOT_IMPROVE, f"{_BEST_FOUND}, but it is not proven the best."
     ),
     (True, Stop.DIVERGING): Wording(
         Status.FEASIBLE,
-        4,
+        ExcelCode.DIVERGES,
         f"{_BEST_FOUND}, but the objective seems to improve without limit. A constraint may be "
         "missing.",
         "the objective seems to improve without limit",
     ),
     (True, Stop.TIME_LIMIT): Wording(
-        Status.FEASIBLE, 10, f"{_BEST_FOUND} within the time limit.", _OUT_OF_TIME
+        Status.FEASIBLE, ExcelCode.TIME_LIMIT, f"{_BEST_FOUND} within the time limit.", _OUT_OF_TIME
     ),
     (True, Stop.INTERRUPTED): Wording(
-        Status.FEASIBLE, 6, f"{_BEST_FOUND} before the search was stopped."
+        Status.FEASIBLE, ExcelCode.STOPPED_BY_USER, f"{_BEST_FOUND} before the search was stopped."
     ),
     (False, Stop.NO_PROGRESS): Wording(
         Status.NO_SOLUTION,
-        5,
+        ExcelCode.NO_FEASIBLE_POINT,
         f"{_NONE_FOUND}, though none is ruled out. Try other starting values.",
     ),
     (False, Stop.TIME_LIMIT): Wording(
-        Status.NO_SOLUTION, 10, f"{_NONE_FOUND} within the time limit.", _OUT_OF_TIME
+        Status.NO_SOLUTION,
+        ExcelCode.TIME_LIMIT,
+        f"{_NONE_FOUND} within the time limit.",
+        _OUT_OF_TIME,
     ),
     (False, Stop.INTERRUPTED): Wording(
-        Status.NO_SOLUTION, 6, f"{_NONE_FOUND} before the search was stopped."
+        Status.NO_SOLUTION,
+        ExcelCode.STOPPED_BY_USER,
+        f"{_NONE_FOUND} before the search was stopped.",
     ),
 }
 _NOT_CONFIRMED = Wording(
     Status.NO_SOLUTION,
-    5,
+    ExcelCode.NO_FEASIBLE_POINT,
     "The point found did not hold when the workbook was recalculated there.",
     "the point found did not hold when the workbook was recalculated",
 )
@@ -106,7 +131,8 @@ class Expected:
         found = self.read(calculator)
         left, right = found[1:].reshape(2, -1)
         objective = found[0] if self.objective is None else self.objective
-        agreed = abs(found[0] - objective) <= 1e-8 * abs(objective) + 1e-12 * abs(self.opening)
+        allowed = _AGREEMENT * abs(objective) + DATA_NOISE * abs(self.opening)
+        agreed = abs(found[0] - objective) <= allowed
         return bool(agreed and np.all(self.rows.excess(left, right, self.sizes) <= TOLERANCE))
 
 
@@ -120,7 +146,7 @@ class Answer:
 
     @classmethod
     def failed(cls, status: Status, remark: str) -> "Answer":
-        return cls(Wording(status, 5, remark, remark))
+        return cls(Wording(status, ExcelCode.NO_FEASIBLE_POINT, remark, remark))
 
     @property
     def status(self) -> Status:
@@ -163,7 +189,9 @@ def _wording(posed: Compiled, verdict: Verdict) -> Wording:
         message = "The target is reached." if target else "Every constraint holds."
         return CLAIMS[verdict.claim]._replace(message=message)
     if verdict.claim is Claim.INFEASIBLE and (clash := domain.lower > domain.upper).any():
-        return CLAIMS[verdict.claim]._replace(excel_code=19 if domain.binary[clash].any() else 20)
+        binary = domain.binary[clash].any()
+        code = ExcelCode.BOUNDS_CLASH_WITH_BINARY if binary else ExcelCode.BOUNDS_CLASH
+        return CLAIMS[verdict.claim]._replace(excel_code=code)
     if verdict.claim:
         return CLAIMS[verdict.claim]
     found = bool(point and point.feasible)

@@ -155,7 +155,7 @@ def _described(
         variables=start,
         constraints=(),
         method=outcome.method,
-        excel_code=code,
+        excel_code=code.value,
         model=outline(problem.calculator, model, words.labels, words.structure),
         start_objective=float(problem.opening[0]) if model.objective else None,
         start=start,
@@ -219,7 +219,7 @@ def _confirmed(words: Description, result: SolveResult, found: Answer) -> SolveR
         return replace(
             result,
             status=found.status,
-            excel_code=found.wording.excel_code,
+            excel_code=found.wording.excel_code.value,
             message=found.wording.message,
             constraints=words.constraints(problem.opening),
             fit=None,

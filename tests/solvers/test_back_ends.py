@@ -53,9 +53,7 @@ CASES = {
     ),
     "whole product": Case("=-A1*A2*A3", ["SUM(A1:A3)<=7", *WHOLE], -12, "optimal"),
     # One fixed charge of 5 covers 4 of the 6. The other 2 cost 2 each, which is less than another.
-    "charges": Case(
-        "=IF(A1>0,5,0)+IF(A2>0,6,0)+2*A3", ["SUM(A1:A3)>=6", *WHOLE], 9, "optimal"
-    ),
+    "charges": Case("=IF(A1>0,5,0)+IF(A2>0,6,0)+2*A3", ["SUM(A1:A3)>=6", *WHOLE], 9, "optimal"),
     # The largest goes with the least weight.
     "order": Case("=A1+2*A2+3*A3", ["A1:A3 alldifferent"], 10, "optimal"),
 }

@@ -144,8 +144,9 @@ class Design:
         at = self._derive(name, parts[0].field, "*".join(f"{{c{part.field}}}" for part in parts))
         flags = [part.term.name for part in parts if part.is_flag]
         amounts = " × ".join(part.term.name for part in parts if not part.is_flag)
-        change = f"for each 1 more of {amounts} " * bool(amounts)
-        change += f"where {' and '.join(flags)}" * bool(flags)
+        change = f"for each 1 more of {amounts} " if amounts else ""
+        if flags:
+            change += f"where {' and '.join(flags)}"
         return Feature(Term(name, change.strip(), spelled=words), at, is_flag=not amounts)
 
     def add_terms(self, terms: Sequence[Sequence[Factor]]) -> None:

@@ -138,6 +138,6 @@ def complete_rows(data: Data, names: Collection[str]) -> tuple[Ints, list[str]]:
     rows = [str(data.rows[position]) for position in np.flatnonzero(missing)[:7].tolist()]
     notice = (
         f"Left out {counted(int(missing.sum()), 'row')} of {len(data):,} for a missing value in "
-        f"{columns}: row{'s' * (len(rows) > 1)} {listed(rows)}."
+        f"{columns}: {'rows' if len(rows) > 1 else 'row'} {listed(rows)}."
     )
-    return np.flatnonzero(~missing), [notice] * bool(rows)
+    return np.flatnonzero(~missing), [notice] if rows else []

@@ -71,12 +71,12 @@ class Layout:
         return places | {f"k{i}": home + self._cell(self._first_constant + i) for i in constants}
 
     def _table(self, name: str, fields: Sequence[int], entries: Entries, count: int) -> NewSheet:
-        sheet, home = NewSheet(name), f"{MODEL}!" * (name != MODEL)
+        sheet, home = NewSheet(name), "" if name == MODEL else f"{MODEL}!"
         places = self._places(fields, home)
         for own in map(self.design.fields.__getitem__, fields):
             content = Formula(own.formula.format_map(places)) if own.formula else entries[own.name]
             _add_lane(sheet, own.name, Lane(content, count))
-        factors = [""] * self.design.intercept
+        factors = [""] if self.design.intercept else []
         factors += ["*" + places[f"c{feature.field}"] for feature in self.design.features]
         terms = enumerate(factors, _FIRST_COEFFICIENT)
         estimate = "+".join(home + self._cell(row) + factor for row, factor in terms)
@@ -100,7 +100,7 @@ class Layout:
 
         for row, term in enumerate(self.design.terms, _FIRST_COEFFICIENT):
             put(row, term.name, 1.0, _VARIABLE)
-        label = "Overall error" + " with penalty" * bool(self.penalties)
+        label = "Overall error with penalty" if self.penalties else "Overall error"
         put(self._objective_row, label, Formula(self._objective()), Style(bold=True))
         put(self._objective_row + 1, "RMSE", None)  # solving enters its formula
         for row, (kind, size) in enumerate(self.penalties.items(), self._objective_row + 2):

@@ -33,8 +33,8 @@ class Calculated:
 
     def numbers(self, field: int) -> Floats:
         slots, own = self.slots(field), self.design.fields[field]
-        for at in np.flatnonzero(self.store.tags[slots] >= FIRST_ERROR)[:1].tolist():
-            column, position = self.data.column(own.source), int(self.rows[at])
+        if (errors := self.store.tags[slots] >= FIRST_ERROR).any():
+            column, position = self.data.column(own.source), int(self.rows[errors.argmax()])
             raise self.data.error(
                 column,
                 position,
@@ -86,9 +86,9 @@ def refuse_unfit(table: Calculated, layout: Layout) -> None:
     _refuse_constants(table, layout)
     if layout.weights is not None:
         column = table.data.column(design.fields[layout.weights].source)
-        for at in np.flatnonzero(table.numbers(layout.weights) <= 0)[:1].tolist():
+        if (wrong := table.numbers(layout.weights) <= 0).any():
             complaint = "holds a weight that is not above 0. Correct it, or empty it."
-            raise table.data.error(column, int(table.rows[at]), complaint)
+            raise table.data.error(column, int(table.rows[wrong.argmax()]), complaint)
     matrix = table.matrix()
     if not layout.penalties:
         _refuse_dependence(table, matrix)
