@@ -1,4 +1,4 @@
-"""Smooth minimisation under constraints, and the test of its optimality conditions."""
+"""Smooth minimisation under constraints."""
 
 import warnings
 from dataclasses import dataclass
@@ -8,13 +8,32 @@ import numpy as np
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers.descent import DIVERGED, minimise
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
+from sheetsolve.solvers.tangent import Contact
+from sheetsolve.solvers.tolerances import (
+    FORMULA_NOISE,
+    LEAST_PROGRESS,
+    NO_MOVE,
+    ON_A_LIMIT,
+    SAME_MINIMUM,
+    TINY,
+)
 from sheetsolve.solvers.trials import Trials, magnitudes, unblocked
 
 SQP = "sequential quadratic programming (SLSQP)"
 LAGRANGIAN = "augmented Lagrangian (L-BFGS-B)"
 # SLSQP is dense: its time grows with the cube of the number of variables.
 SQP_LIMIT = 400
-_UNSEEN = 1e-6
+# In choosing units. A variable's is at least this share of the usual one.
+_SMALLEST_UNIT = 1e-2
+_UNSEEN = 1e-6  # of the largest effect on the objective: less suggests that a unit is too small
+_FLATTEST = 1e-4  # of the objective: a slope below this, or above the next, makes a poor unit
+_STEEPEST = 1e50
+# A method has finished when the slope that its prices leave over is this share of the objective's.
+_SQP_SLOPE, _LAGRANGIAN_SLOPE = 2e-6, 1e-5
+_NEARLY_MET = 1e-8  # the most that a row may then be broken by
+_ERROR_RISE = 1e3  # in scaled units, far more than any step gains
+_DEPENDENT = 1e-10  # a smaller pivot of the scaled rows means that one repeats others
+_STIFFEST = 1e11  # a stiffer penalty would round the objective away
 
 
 @dataclass(frozen=True)
@@ -40,7 +59,9 @@ class Scales:
                     np.where(problem.upper > problem.lower, problem.upper - problem.lower, 1.0),
                 )
         x = np.maximum(
-            x, 1e-2 * np.minimum(np.median(x), np.maximum(problem.upper - problem.lower, 1e-300))
+            x,
+            _SMALLEST_UNIT
+            * np.minimum(np.median(x), np.maximum(problem.upper - problem.lower, TINY)),
         )
         gradient, span = problem.functions.gradient(point.x), problem.upper - problem.lower
         effects = np.abs(gradient) * x
@@ -50,46 +71,19 @@ class Scales:
         even = effects.max() / np.where(unseen, effects, np.inf) * x
         x = np.maximum(x, np.minimum(span, even) / 100)
         rows = np.sqrt(slopes.power(2) @ x**2)
-        rows = np.where((rows > 0) & (rows < 1e50), rows, np.maximum(np.abs(point.rows), 1.0))
+        rows = np.where((rows > 0) & (rows < _STEEPEST), rows, np.maximum(np.abs(point.rows), 1.0))
         objective = float(np.abs(gradient * x).max())
-        if not 1e-4 * abs(point.objective) < objective < 1e50:
+        if not _FLATTEST * abs(point.objective) < objective < _STEEPEST:
             objective = abs(point.objective) or 1.0
         return cls(x, objective, rows)
-
-
-def multipliers(problem: Problem, point: Point, scales: Scales) -> tuple[Floats, float]:
-    """The objective's slope in each row's limit, and the scaled slope that these leave unexplained.
-
-    That is 0 where the Karush-Kuhn-Tucker conditions hold.
-    """
-    from scipy.optimize import nnls
-
-    x, near = point.x, 1e-7
-    gradient = problem.functions.gradient(x) * scales.x / scales.objective
-    low = np.flatnonzero(point.rows - problem.row_lower <= near * scales.rows)
-    high = np.flatnonzero(problem.row_upper - point.rows <= near * scales.rows)
-    active, signs = np.append(low, high), np.repeat([1.0, -1.0], [len(low), len(high)])
-    normals = problem.functions.jacobian(x)[active].toarray() * scales.x
-    normals *= (signs / scales.rows[active])[:, None]
-    at_lower, at_upper = x - problem.lower <= near * scales.x, problem.upper - x <= near * scales.x
-    identity = np.eye(len(x))
-    columns = np.vstack([normals, identity[at_lower], -identity[at_upper], np.zeros(len(x))]).T
-    prices = np.zeros(len(point.rows))
-    try:
-        weights, _ = nnls(columns, gradient, maxiter=30 * columns.shape[1] + 100)
-    except (RuntimeError, ValueError):
-        return prices, np.inf
-    np.add.at(
-        prices, active, weights[: len(active)] * signs * scales.objective / scales.rows[active]
-    )
-    return prices, float(np.abs(columns @ weights - gradient).max())
 
 
 def _snapped(trials: Trials, problem: Problem, x: Floats, scale: Floats) -> Point | None:
     """Rounding leaves 1e-17 where a variable rests on a bound of 0."""
     lower, upper = problem.lower, problem.upper
     x = np.clip(x, lower, upper)
-    onto = np.select([x - lower <= 1e-11 * scale, upper - x <= 1e-11 * scale], [lower, upper], x)
+    near = NO_MOVE * scale
+    onto = np.select([x - lower <= near, upper - x <= near], [lower, upper], x)
     return trials.at(onto, slopes=True) or trials.at(x, slopes=True)
 
 
@@ -124,7 +118,7 @@ def _sqp_pass(
     def objective(z: Floats) -> float:
         # An error value counts as a steep rise, so the line search backs away from it.
         value = (at(z).objective - point.objective) / scales.objective
-        return value if seen[z.tobytes()] else value + 1e3 * (1 + abs(value))
+        return value if seen[z.tobytes()] else value + _ERROR_RISE * (1 + abs(value))
 
     def normals(z: Floats, part: slice) -> Floats:
         slopes: Floats = functions.jacobian(at(z).x)[rows[part]].toarray()
@@ -164,7 +158,7 @@ def _independent(problem: Problem, point: Point, rows: Ints, scales: Scales) -> 
         problem.functions.jacobian(point.x)[rows].toarray() * scales.x / scales.rows[rows, None]
     )
     triangle, order = qr((normals * (problem.lower < problem.upper)).T, mode="r", pivoting=True)
-    return np.sort(order[: int((np.abs(triangle.diagonal()) > 1e-10).sum())])
+    return np.sort(order[: int((np.abs(triangle.diagonal()) > _DEPENDENT).sum())])
 
 
 def solve_dense(trials: Trials, problem: Problem, start: Floats, passes: int = 6) -> Outcome:
@@ -180,11 +174,12 @@ def solve_dense(trials: Trials, problem: Problem, start: Floats, passes: int = 6
         if point.feasible and np.abs(point.x).max() > DIVERGED**0.5 * first.x.max():
             return Outcome(Stop.DIVERGING, point, SQP)
         scales = Scales.at(problem, point)
-        if point.excess.max(initial=0.0) <= 1e-8:
-            unexplained = multipliers(problem, point, scales)[1] * scales.objective
-            if unexplained <= 2e-6 * max(scales.objective, abs(point.objective)) + 1e-9 * min(
-                first.objective, 1e3 * abs(best.objective - point.objective)
-            ):
+        if point.excess.max(initial=0.0) <= _NEARLY_MET:
+            allowed = _SQP_SLOPE * max(scales.objective, abs(point.objective))
+            # At a minimum of 0, only the first slope and the last gain give a size.
+            gain = abs(best.objective - point.objective)
+            allowed += min(LEAST_PROGRESS * first.objective, SAME_MINIMUM * gain)
+            if Contact(problem, point, scales.x).unexplained() <= allowed:
                 return Outcome(Stop.FINISHED, point, SQP)
         if point.beats(best):
             best = point
@@ -237,23 +232,25 @@ def solve_sparse(trials: Trials, problem: Problem, start: Floats, rounds: int = 
 
     for attempt in range(rounds):
         base = point.objective
-        x = minimise(merit, point.x, lower, upper, scales.x, 1000, 1e-15)
+        x = minimise(merit, point.x, lower, upper, scales.x, steps=1000, ftol=FORMULA_NOISE)
         point = trials.at(x, slopes=True) or point
         forces, springs = pushed(point.rows)
         change = float(np.abs((forces - prices) / springs / scales.rows).max(initial=0.0))
         prices = forces
         gradient = problem.functions.gradient(point.x, 1.0, prices)
         slope = np.abs(gradient * scales.x * unblocked(gradient, point.x, lower, upper)).max()
-        if change <= 1e-7 and slope <= 1e-5 * scales.objective:
+        if change <= ON_A_LIMIT and slope <= _LAGRANGIAN_SLOPE * scales.objective:
             exact = _onto_limits(trials, problem, point, prices, scales)
             if exact.feasible:
                 return Outcome(Stop.FINISHED, exact, LAGRANGIAN, prices=prices)
         best = point if point.beats(best) else best
         if attempt < 2:
             scales = Scales.at(problem, point)
-        elif change > max(0.25 * previous, 1e-7) or (change <= 1e-7 and not point.feasible):
+        elif change > max(0.25 * previous, ON_A_LIMIT) or (
+            change <= ON_A_LIMIT and not point.feasible
+        ):
             stiffness *= 5
-        if stiffness > 1e11 or np.abs(point.x).max() > DIVERGED:
+        if stiffness > _STIFFEST or np.abs(point.x).max() > DIVERGED:
             break
         previous = change
     return Outcome(Stop.NO_PROGRESS, best, LAGRANGIAN)

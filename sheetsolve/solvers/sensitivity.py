@@ -10,7 +10,8 @@ from sheetsolve.solvers.duality import Balance
 from sheetsolve.solvers.evidence import Prices
 from sheetsolve.solvers.highs import LARGEST_COST, Highs, Word
 from sheetsolve.solvers.problem import Point, Problem, Programme
-from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, HIGHS_NOISE, NO_MOVE, ON_A_LIMIT
+from sheetsolve.solvers.tangent import Contact
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, HIGHS_NOISE, NO_MOVE
 from sheetsolve.solvers.trials import Trials, magnitudes
 
 _COST_REACHES = LARGEST_COST, 1e15, np.inf  # each lets smaller costs show, at more risk
@@ -101,19 +102,14 @@ def linear(
 
 
 def smooth(problem: Problem, point: Point) -> Sensitivities:
-    scales = constrained.Scales.at(problem, point)
-    prices, _ = constrained.multipliers(problem, point, scales)
-    near = ON_A_LIMIT * scales.x
-    on_bound = (point.x - problem.lower <= near) | (problem.upper - point.x <= near)
+    contact = Contact(problem, point, constrained.Scales.at(problem, point).x)
+    prices, on_bound = contact.dense_prices(), contact.at_lower | contact.at_upper
     reduced = problem.functions.gradient(point.x, 1.0, -prices) * on_bound
-    binding = (
-        np.minimum(point.rows - problem.row_lower, problem.row_upper - point.rows)
-        <= ON_A_LIMIT * scales.rows
-    )
-    normals = problem.functions.jacobian(point.x)[np.flatnonzero(binding)].toarray() * scales.x
-    normals = normals[:, ~on_bound] / scales.rows[binding, None]
-    rank = np.linalg.matrix_rank(normals, _DEPENDENT) if normals.size else 0
-    return Sensitivities(prices, reduced, degenerate=bool(rank < binding.sum()))
+    rank = 0
+    if contact.normals is not None and contact.binding.any() and not on_bound.all():
+        normals = contact.normals[np.flatnonzero(contact.binding)].toarray()
+        rank = np.linalg.matrix_rank(normals[:, ~on_bound], _DEPENDENT)
+    return Sensitivities(prices, reduced, degenerate=bool(rank < contact.binding.sum()))
 
 
 def room(trials: Trials, problem: Problem, point: Point, straight: bool) -> Floats:

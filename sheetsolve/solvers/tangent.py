@@ -42,11 +42,10 @@ class LeastChange:
         return found[: self.width], found[self.width :]
 
 
-class Tangent:
-    """Steps and slopes are in units of `scale`. Prices are in the sheet's."""
+class Contact:
+    """The limits that a point is on. Slopes are in units of `scale`, and prices in the sheet's."""
 
-    def __init__(self, problem: Problem, point: Point, scale: Floats, hint: Floats | None) -> None:
-        """`hint` is a back end's prices, which say which rows to try first in a large model."""
+    def __init__(self, problem: Problem, point: Point, scale: Floats) -> None:
         from scipy.sparse import diags_array
 
         self.problem, self.point, self.scale = problem, point, scale
@@ -54,7 +53,7 @@ class Tangent:
         self.gradient = functions.gradient(x) * scale
         self.at_lower = x - problem.lower <= ON_A_LIMIT * scale
         self.at_upper = problem.upper - x <= ON_A_LIMIT * scale
-        self.prices, self.lengths = np.zeros(len(rows)), np.ones(len(rows))
+        self.lengths = np.ones(len(rows))
         self.normals = None
         if problem.constrained:
             slopes = functions.jacobian(x) @ diags_array(scale)
@@ -63,30 +62,18 @@ class Tangent:
             self.normals = (diags_array(1 / self.lengths) @ slopes).tocsr()
         self.on_floor = rows - problem.row_lower <= ON_A_LIMIT * self.lengths
         self.on_ceiling = problem.row_upper - rows <= ON_A_LIMIT * self.lengths
-        if (self.on_floor | self.on_ceiling).any():
-            weights = self._dense() if len(x) <= _DENSE else self._sparse(hint)
-            self.prices = weights / self.lengths
-        terms = functions.terms(x, -self.prices)
-        self.terms = Terms(terms.value, terms.slopes * scale, terms.curved * scale)
-        weak = _WEAK * self.terms.curved + FORMULA_NOISE * self.terms.slopes
-        self.slopes = functions.gradient(x, 1.0, -self.prices) * scale
-        self.held = self._pressed(self.slopes, weak)
-        self.working = self.on_floor & self.on_ceiling
-        if self.prices.any():
-            assert self.normals is not None
-            shares = abs(self.normals) @ diags_array(~self.held / (weak + TINY))
-            largest = shares.max(axis=1).toarray().ravel()
-            self.working |= np.abs(self.prices) * self.lengths * largest > 1
-        self.free = np.flatnonzero(~self.held)
+        self.binding = self.on_floor | self.on_ceiling
 
     def _pressed(self, slopes: Floats, least: Floats | float) -> Bools:
         pinned: Bools = self.problem.lower == self.problem.upper
         return pinned | (self.at_lower & (slopes > least)) | (self.at_upper & (slopes < -least))
 
-    def _dense(self) -> Floats:
+    def dense_prices(self) -> Floats:
+        """The objective's slope in each row's limit, by non-negative least squares."""
         from scipy.optimize import nnls
 
-        assert self.normals is not None
+        if self.normals is None or not self.binding.any():
+            return np.zeros(len(self.lengths))
         low, high = np.flatnonzero(self.on_floor), np.flatnonzero(self.on_ceiling)
         rows, signs = np.append(low, high), np.repeat([1.0, -1.0], [len(low), len(high)])
         identity = np.eye(len(self.scale))
@@ -102,13 +89,13 @@ class Tangent:
         except (RuntimeError, ValueError):
             return weights
         np.add.at(weights, rows, found[: len(rows)] * signs * unit)
-        return weights
+        return weights / self.lengths
 
-    def _sparse(self, hint: Floats | None) -> Floats:
+    def _sparse_prices(self, hint: Floats | None) -> Floats:
         """By least squares, letting go of each limit whose price has the wrong sign."""
         assert self.normals is not None
         equal = self.on_floor & self.on_ceiling
-        rows = self.on_floor | self.on_ceiling
+        rows = self.binding.copy()
         if hint is not None:
             rows &= equal | (hint != 0)
         held, weights = self.at_lower | self.at_upper, np.zeros(len(rows))
@@ -125,7 +112,39 @@ class Tangent:
             if not (wrong.any() or loose.any()):
                 break
             rows, held = rows & ~wrong, held & ~loose
-        return weights
+        return weights / self.lengths
+
+    def unexplained(self) -> float:
+        """The steepest slope that no limit holds. At a minimum it is 0."""
+        slopes = self.gradient
+        if self.normals is not None:
+            slopes = slopes - (self.dense_prices() * self.lengths) @ self.normals
+        return float(np.abs(slopes[~self._pressed(slopes, 0.0)]).max(initial=0.0))
+
+
+class Tangent(Contact):
+    """The ways along the limits that really hold the point. Steps are in units of `scale`."""
+
+    def __init__(self, problem: Problem, point: Point, scale: Floats, hint: Floats | None) -> None:
+        """`hint` is a back end's prices, which say which rows to try first in a large model."""
+        from scipy.sparse import diags_array
+
+        super().__init__(problem, point, scale)
+        x, functions = point.x, problem.functions
+        large = len(x) > _DENSE and self.binding.any()
+        self.prices = self._sparse_prices(hint) if large else self.dense_prices()
+        terms = functions.terms(x, -self.prices)
+        self.terms = Terms(terms.value, terms.slopes * scale, terms.curved * scale)
+        weak = _WEAK * self.terms.curved + FORMULA_NOISE * self.terms.slopes
+        self.slopes = functions.gradient(x, 1.0, -self.prices) * scale
+        self.held = self._pressed(self.slopes, weak)
+        self.working = self.on_floor & self.on_ceiling
+        if self.prices.any():
+            assert self.normals is not None
+            shares = abs(self.normals) @ diags_array(~self.held / (weak + TINY))
+            largest = shares.max(axis=1).toarray().ravel()
+            self.working |= np.abs(self.prices) * self.lengths * largest > 1
+        self.free = np.flatnonzero(~self.held)
 
     @cached_property
     def _least_change(self) -> LeastChange:
