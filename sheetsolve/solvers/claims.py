@@ -76,7 +76,7 @@ def supported(trials: Trials, problem: Problem, outcome: Outcome) -> Claim | Non
             endless = duality.is_ray(programme, ray) and _improves(problem, point, ray)
             return Claim.UNBOUNDED if endless else None
         case Survey() as survey if survey.point is point and not problem.has_integers:
-            return Claim.LOCAL_OPTIMUM if _is_local_minimum(survey) else None
+            return Claim.LOCAL_OPTIMUM if is_local_minimum(survey) else None
     return Claim.OPTIMAL if holds else None
 
 
@@ -171,7 +171,7 @@ def _improves(problem: Problem, point: Point, ray: Ray) -> bool:
     return bool((np.diff(values) < 0).all())
 
 
-def _is_local_minimum(survey: Survey) -> bool:
+def is_local_minimum(survey: Survey) -> bool:
     slopes, curvatures = survey.slopes, survey.curvatures
     level = (
         (slopes <= _ROUNDED_SLOPE)

@@ -190,11 +190,12 @@ class _Surveyor:
 
 
 def survey(
-    trials: Trials, problem: Problem, point: Point, hint: Floats | None = None
+    trials: Trials, problem: Problem, point: Point, hint: Floats | None = None, brief: bool = False
 ) -> Survey | None:
     """Of the point that Newton's method leads to from one that is nearly a minimum.
 
-    None where the slopes overflow.
+    None where the slopes overflow. A `brief` one trusts a curvature that is plainly upwards, which
+    is enough to steer a search but not for a claim.
     """
     deadline, shortest, idle, gain = trials.work + _MOST_WORK, np.inf, 0, 0.0
     fineness = 1.0
@@ -234,5 +235,7 @@ def survey(
         if further and np.abs((found.x - point.x) / surveyor.scale).max() > 2 * length:
             fineness = max(fineness / 100, _FINEST)
         point, gain = found, tangent.gain(found)
-    better = further or surveyor.better()
+    better = further
+    if better is None and not (brief and (surveyor.curvatures >= FLAT).all()):
+        better = surveyor.better()
     return Survey(point, slopes, surveyor.curvatures, distances, level, better)
