@@ -40,6 +40,7 @@ def _bend(compiled: Compiled, x: Floats, i: int, step: float) -> Floats:
 
 
 def _information(compiled: Compiled, x: Floats, free: Bools) -> Floats:
+    """The Hessian, by central differences. The solvers' one-sided ones give too few digits."""
     # Each step is a small share of the standard error, which a first, rough step finds.
     share = 1e-4 if compiled.functions.exact else 1e-2
     columns = np.zeros((len(x), len(x)))

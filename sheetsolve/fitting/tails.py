@@ -1,4 +1,7 @@
-"""The tails of t, F and chi-square. Importing SciPy's would take longer than a small solve."""
+"""The tails of t, F and chi-square, for the statistics that every fit reports.
+
+Worksheet functions use SciPy's. Importing those would take longer than a small fit does.
+"""
 
 import math
 from functools import lru_cache

@@ -97,7 +97,8 @@ class _Fit:
     def polished(self, z: Floats) -> tuple[Floats, bool]:
         """Gauss-Newton steps, which stay accurate after the sum itself has stopped changing.
 
-        Also says whether the residuals are at right angles to every way of moving.
+        They need no Hessian, so they keep digits that `survey`'s differences would lose. Also says
+        whether the residuals are at right angles to every way of moving.
         """
         values, previous = self.values(z), np.inf
         for _ in range(30):
