@@ -7,21 +7,22 @@ from itertools import count
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers import local, scaling
 from sheetsolve.solvers.continuous import Continuous
-from sheetsolve.solvers.evidence import Tree
+from sheetsolve.solvers.evidence import CheckedTree
 from sheetsolve.solvers.highs import Highs, Word
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Programme, Stop
 from sheetsolve.solvers.programmes import gap, level, with_integers_held
 from sheetsolve.solvers.tightening import with_least_multipliers
+from sheetsolve.solvers.tolerances import LEAST_PROGRESS
 from sheetsolve.solvers.trials import Trials, scattered
 
 METHOD = "branch and bound"
 # In nominal seconds.
 _MOST_WORK = 20.0
 _A_PROGRAMME = 2e-3
-_WHOLE = 1e-6
+_WHOLE = 1e-6  # a value this near to a whole number is worth rounding
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def _search(
     return min([least, *(bound for bound, _, _ in waiting)])
 
 
-def _fractions(branch: _Branch, integer: Floats) -> Floats:
+def _fractions(branch: _Branch, integer: Bools) -> Floats:
     """How far each variable is from whole; -1 where it cannot be split."""
     loose = integer & (branch.lower < branch.upper)
     return np.where(loose, np.abs(branch.start - np.round(branch.start)), -1.0)
@@ -81,6 +82,7 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
         nonlocal best, columns, cutoff
         point, found = with_integers_held(trials, problem, z)
         if point and point.feasible and point.beats(best):
+            assert found.columns is not None
             best, columns = point, found.columns
             cutoff = level(problem, best) - gap(programme, columns, relaxation.units) / 2
         return point, found.bound
@@ -109,13 +111,13 @@ def solve_programme(trials: Trials, problem: Problem, programme: Programme) -> O
     work = _MOST_WORK if programme.hessian is None else np.inf
     root = _Branch(tighter.lower[:count], tighter.upper[:count], problem.start, programme.floor)
     bound = _search(trials, root, visit, lambda: cutoff, work)
-    return Outcome(Stop.FINISHED, best, METHOD, Tree(bound, relaxation.units, columns))
+    return Outcome(Stop.FINISHED, best, METHOD, CheckedTree(bound, relaxation.units, columns))
 
 
 def solve_smooth(trials: Trials, problem: Problem) -> Outcome:
     """A local minimum is no true bound, so a branch may be cut off wrongly. It proves nothing."""
     linear = problem.linear_part and Highs(problem.linear_part.relaxed())
-    best = trials.best if trials.best and trials.best.feasible else None
+    best = trials.best if trials.found_feasible else None
 
     def relax(branch: _Branch) -> Point | None:
         if linear:
@@ -142,7 +144,7 @@ def solve_smooth(trials: Trials, problem: Problem) -> Outcome:
         return branch, int(fractions.argmax()) if fractions.max() > 0 else None
 
     def cutoff() -> float:
-        return best.objective - 1e-9 * abs(best.objective) if best else np.inf
+        return best.objective - LEAST_PROGRESS * abs(best.objective) if best else np.inf
 
     relaxed = local.from_many_starts(trials, problem, problem.start).point
     root = _Branch(problem.lower, problem.upper, relaxed.x if relaxed else problem.start)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.duality import Balance, is_contradiction, is_ray
 from sheetsolve.solvers.evidence import Contradiction, Prices, Ray
@@ -22,7 +22,7 @@ _STIFFEST = 1e5
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckedRun:
     """All of it has been checked. Prices may come with a contradiction too small for HiGHS."""
 
     prices: Prices | None = None  # with no reduced cost of the wrong sign
@@ -49,7 +49,7 @@ class Continuous:
         if basis is not None:
             self.highs.solver.setBasis(basis)  # refused, and harmless, if the shape has changed
 
-    def solve_within(self, lower: Floats, upper: Floats) -> Finding:
+    def solve_within(self, lower: Floats, upper: Floats) -> CheckedRun:
         self.programme = self.programme.within(lower, upper)
         self.highs.bound(lower, upper)
         return self.solve()
@@ -71,28 +71,28 @@ class Continuous:
             )
             yield highs
 
-    def solve(self, rays: bool = True) -> Finding:
+    def solve(self, rays: bool = True) -> CheckedRun:
         """Without `rays`, the programme is known to be feasible and bounded."""
-        programme, best = self.programme, Finding()
+        programme, best = self.programme, CheckedRun()
         for highs in self._attempts():
             word, balance = highs.run(self.trials), None
             if word is Word.FAILED:
                 self.trials.check()
             near = word is Word.OPTIMAL or (word is Word.FAILED and programme.hessian is not None)
-            if near and highs.columns is not None:
-                prices, balance = self._improved(highs)
+            if near and (columns := highs.columns) is not None:
+                prices, balance = self._improved(highs, columns)
                 if not balance.wrong.any():
-                    best = Finding(prices, columns=balance.columns, bound=balance.bound)
+                    best = CheckedRun(prices, columns=balance.columns, bound=balance.bound)
                     if not balance.broken.any():
                         return best
                 elif best.columns is None:
-                    best = Finding(columns=balance.columns)
+                    best = CheckedRun(columns=balance.columns)
             doubtful = rays and (balance is None or balance.broken.any())
             if doubtful and (contradiction := self._contradiction(highs, word)):
                 return replace(best, contradiction=contradiction, bound=np.inf)
             if rays and not best.prices and (ray := self._ray()):
                 start = Continuous(self.trials, programme.with_cost(0.0)).solve()
-                return start if start.contradiction else Finding(ray=ray, columns=start.columns)
+                return start if start.contradiction else CheckedRun(ray=ray, columns=start.columns)
             if best.prices:
                 break
         return best
@@ -103,9 +103,9 @@ class Continuous:
             self._rays[ends] = _runaway(self.trials, programme)
         return self._rays[ends]
 
-    def _improved(self, highs: Highs) -> tuple[Prices, Balance]:
+    def _improved(self, highs: Highs, columns: Floats) -> tuple[Prices, Balance]:
         programme = self.programme
-        prices = Prices(highs.columns, (highs.prices,), self.units)
+        prices = Prices(columns, (highs.prices,), self.units)
         if (balance := Balance(programme, prices)).settled:
             return prices, balance
         if programme.hessian is None:
@@ -132,7 +132,7 @@ class Continuous:
         return checked(np.sum(least.prices.layers, axis=0)) if least.prices else None
 
 
-def _all(lower: Floats, upper: Floats, units: Floats) -> tuple[int, Floats, Floats, Floats]:
+def _all(lower: Floats, upper: Floats, units: Floats) -> tuple[int, Ints, Floats, Floats]:
     return len(units), np.arange(len(units), dtype=np.int32), lower / units, upper / units
 
 

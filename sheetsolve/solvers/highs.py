@@ -9,6 +9,7 @@ from sheetsolve.arrays import Floats
 from sheetsolve.solvers import scaling
 from sheetsolve.solvers.problem import Programme
 from sheetsolve.solvers.scaling import Units
+from sheetsolve.solvers.tolerances import VAST
 from sheetsolve.solvers.trials import Halt, Trials
 
 # HiGHS's arithmetic holds with costs up to this, and with limits up to that.
@@ -96,7 +97,7 @@ class Highs:
                 self._incumbent = np.array(found.mip_solution)
                 return
             best = found.mip_primal_bound * self.cost_unit if integer else np.inf
-            shown = best + self.programme.offset if abs(best) < 1e300 else None
+            shown = best + self.programme.offset if abs(best) < VAST else None
             orders.user_interrupt = self._left or bool(trials.reason_to_stop(shown))
 
         # The limit applies to all of this instance's runs together.
@@ -129,7 +130,7 @@ class Highs:
         return float(self.solver.getInfo().mip_dual_bound * self.cost_unit + self.programme.offset)
 
     @property
-    def columns(self) -> Floats:
+    def columns(self) -> Floats | None:
         """None if there is no point."""
         if self._left:
             return None if self._incumbent is None else self._incumbent * self.units.columns
@@ -143,7 +144,7 @@ class Highs:
         return np.where(np.isfinite(found), found, 0.0)
 
     @property
-    def contradiction(self) -> Floats:
+    def contradiction(self) -> Floats | None:
         """Multiples of the rows that should add up to something impossible, or None."""
         _, found, ray = self.solver.getDualRay()
         return ray / self.units.rows if found else None

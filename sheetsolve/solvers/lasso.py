@@ -3,8 +3,11 @@
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.solvers.linear_fit import Factors
+from sheetsolve.solvers.linear_fit import Factors, triangle_of
 from sheetsolve.solvers.problem import Lasso
+from sheetsolve.solvers.tolerances import DATA_NOISE
+
+_BALANCED = 1e-7  # of its penalty: a pull that is left over gains only about its square
 
 
 def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:
@@ -27,22 +30,24 @@ def _signs(design: Floats, target: Floats, limits: Floats) -> Floats:
     return signs
 
 
-def is_minimum(lasso: Lasso, x: Floats, lower: Floats = -np.inf, upper: Floats = np.inf) -> bool:
+def is_minimum(
+    lasso: Lasso, x: Floats, lower: Floats | float = -np.inf, upper: Floats | float = np.inf
+) -> bool:
     """Each coefficient's pull must equal its penalty, or be less at 0, or press on a bound."""
     design, limits = lasso.design, lasso.penalties / 2
     pulls = (lasso.target - design @ x) @ design
     left = pulls - np.where(x == 0, np.clip(pulls, -limits, limits), limits * np.sign(x))
     left[np.where(left > 0, x >= upper, x <= lower)] = 0.0
     sizes = np.abs(design)
-    rounding = 1e-12 * (np.abs(lasso.target) + sizes @ np.abs(x)) @ sizes
-    return bool((np.abs(left) <= 1e-7 * limits + rounding).all())
+    rounding = DATA_NOISE * (np.abs(lasso.target) + sizes @ np.abs(x)) @ sizes
+    return bool((np.abs(left) <= _BALANCED * limits + rounding).all())
 
 
 def solve(lasso: Lasso) -> Floats | None:
     """None unless the point meets the conditions for a minimum."""
     limits, free = lasso.penalties / 2, lasso.penalties == 0
     # A triangle stands in for all the rows.
-    triangle: Floats = np.linalg.qr(np.column_stack([lasso.design, lasso.target]), mode="r")
+    triangle = triangle_of(np.column_stack([lasso.design, lasso.target]))
     design, target, rest = triangle[:, :-1], triangle[:, -1], triangle
     if free.any():
         basis = design[:, free] @ Factors.of(design[:, free]).root.T

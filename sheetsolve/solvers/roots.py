@@ -11,18 +11,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, AS_ZERO, EPSILON, LEAST_SIZE, NO_MOVE, VAST
 
 # From each row's unknown to its residual, which is NaN where the sheet gives no number.
 Function = Callable[[Floats], Floats]
 
-_EPSILON = np.finfo(float).eps
 _FARTHEST = 1e22  # times the start's size
 _MOST_LEADS = 40
 _MOST_NARROWINGS = 160
 # Not a half, so that round numbers, where formulas divide by zero, are seldom hit.
 _SPLIT = 0.4871
+_FIRST_STRIDE = 0.0097  # of the start's size, and not round for the same reason
+_DECADES = 3  # strides grow faster once they are so many powers of ten past the start's size and 1
 _GOLDEN = 0.381966
+# A turn is followed until its ends differ from its middle by less than this share. A peak may hide
+# a pole that is far narrower than any dip.
+_LEVEL_DIP, _LEVEL_PEAK = 1e-2, 1e-9
+_UNDERFLOWING = 1e-200  # residuals this small on both sides are a curve's tail, as of EXP(-x)
+_BESIDE_ZERO = 1e-290  # an unknown this small got there only by closing in on 0
+_AROUND = 1e-3  # of the unknown's size
 # A root's residual is at most this share of the residual 0.1% away. Formulas that can jump, and
 # curves that only touch zero, get less of the benefit of the doubt.
 _CONTINUOUS, _STEPPED, _TOUCHING = 1e-3, 1e-8, 1e-9
@@ -35,30 +43,30 @@ class Roots:
     leaps: Floats  # where the function passed zero without reaching it, or NaN
 
 
-def _ordinal(x: Floats) -> Floats:
+def _ordinal(x: Floats) -> Ints:
     """Integers that count the floats."""
     return np.abs(x).view(np.int64) * np.where(x < 0, -1, 1)
 
 
 def _halfway(a: Floats, b: Floats) -> Floats:
     """With as many floats on either side, so that 64 halvings settle any interval."""
-    a, b = _ordinal(a), _ordinal(b)
-    middle = (a >> 1) + (b >> 1) + (a & b & 1)
-    return np.copysign(np.abs(middle).view(np.float64), middle)
+    i, j = _ordinal(a), _ordinal(b)
+    middle = (i >> 1) + (j >> 1) + (i & j & 1)
+    halfway: Floats = np.copysign(np.abs(middle).view(np.float64), middle)
+    return halfway
 
 
 def _interpolated(newest: Floats, other: Floats, oldest: Floats) -> Floats:
     """Chandrupatla's step, as a share of the way from one end to the other; NaN if unsafe."""
     (x1, f1), (x2, f2), (x3, f3) = newest, other, oldest
     xi, phi = (x1 - x2) / (x3 - x2), (f1 - f2) / (f3 - f2)
-    share = f1 / (f1 - f2) * f3 / (f3 - f2) + (x3 - x1) / (x2 - x1) * f1 / (f3 - f1) * f2 / (
-        f3 - f2
-    )
+    share = f1 / (f1 - f2) * f3 / (f3 - f2)
+    share += (x3 - x1) / (x2 - x1) * f1 / (f3 - f1) * f2 / (f3 - f2)
     safe = (phi * phi < xi) & ((1 - phi) ** 2 < 1 - xi) & (f1 * f2 < 0)
     return np.where(safe, share, np.nan)
 
 
-class _Search:
+class _RootSearch:
     """A point is an array of two lanes: the unknowns, and the residuals there."""
 
     def __init__(self, function: Function, start: Floats, low: float, high: float) -> None:
@@ -69,19 +77,19 @@ class _Search:
         # For each row's two sides: the walk's last point, the one before, and its next stride.
         self._last = np.stack([self.origin] * 2, axis=-1)
         self._before = np.full((2, count, 2), np.nan)
-        self._stride = 0.0097 * self.size[:, None] * [-1.0, 1.0]
+        self._stride = _FIRST_STRIDE * self.size[:, None] * [-1.0, 1.0]
         self._longest = (high - low) / 63
 
-    def at(self, rows: Floats, x: Floats) -> Floats:
+    def at(self, rows: Ints, x: Floats) -> Floats:
         whole = self.start.copy()
         whole[rows] = x = np.clip(x, *self._ends)
         return np.array([x, self._function(whole)[rows] if len(rows) else x])
 
-    def _sides(self, rows: Floats) -> tuple[Floats, Floats]:
+    def _sides(self, rows: Ints) -> tuple[Ints, Ints]:
         """The rows that can still walk, and the side that each takes."""
         x, f = self._last[:, rows]
         gone = np.abs(x - self.start[rows, None])
-        promise = np.where(gone == 0, -1.0, np.minimum(np.nan_to_num(np.abs(f), nan=1e300), 1e300))
+        promise = np.where(gone == 0, -1.0, np.minimum(np.nan_to_num(np.abs(f), nan=VAST), VAST))
         ended = (x == self._ends) | (gone > _FARTHEST * np.maximum(self.size[rows, None], 1.0))
         promise[ended] = np.inf
         sides = np.where(
@@ -90,19 +98,20 @@ class _Search:
         going = ~ended.all(axis=1)
         return rows[going], sides[going].astype(np.intp)
 
-    def _step(self, rows: Floats, sides: Floats) -> Floats:
+    def _step(self, rows: Ints, sides: Ints) -> Floats:
         """The walk's latest three points."""
         before, last = self._before[:, rows, sides], self._last[:, rows, sides]
         stride = self._stride[rows, sides]
         new = self.at(rows, last[0] + np.clip(stride, -self._longest, self._longest))
-        ordinary = (np.abs(stride) < 1e3 * self.size[rows]) | (np.abs(np.log10(np.abs(stride))) < 3)
-        self._stride[rows, sides] = np.clip(stride * np.where(ordinary, 2.0, 8.0), -1e300, 1e300)
+        length = np.abs(stride)
+        ordinary = (length < 10**_DECADES * self.size[rows]) | (np.abs(np.log10(length)) < _DECADES)
+        self._stride[rows, sides] = np.clip(stride * np.where(ordinary, 2.0, 8.0), -VAST, VAST)
         self._before[:, rows, sides], self._last[:, rows, sides] = last, new
         first = np.isnan(self._before[0, rows, 1 - sides])
         self._before[:, rows[first], 1 - sides[first]] = new[:, first]
         return np.array([before, last, new])
 
-    def leads(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+    def leads(self, rows: Ints) -> tuple[Ints, Floats, Floats]:
         """The rows that meet a lead, and its two ends. The first end has a value."""
         count = len(self.start)
         found, turns = np.full((2, 2, count), np.nan), np.full((3, 2, count), np.nan)
@@ -127,7 +136,7 @@ class _Search:
         rows = np.flatnonzero(~np.isnan(found[0, 0]))
         return rows, found[0][:, rows], found[1][:, rows]
 
-    def _extreme(self, rows: Floats, a: Floats, middle: Floats, b: Floats) -> Floats:
+    def _extreme(self, rows: Ints, a: Floats, middle: Floats, b: Floats) -> Floats:
         """Follow a turn by golden sections, to its tip or to a point across zero.
 
         A dip may hide two roots, and a peak a pole with a root beside it.
@@ -135,8 +144,10 @@ class _Search:
         dip, sign = a[1] / middle[1] > 1, np.sign(middle[1])
         for _ in range(80):
             bent = np.abs(np.array([a[1], b[1]]) / middle[1] - 1).max(axis=0)
-            apart = np.abs(b[0] - a[0]) > 4 * _EPSILON * np.abs(middle[0])
-            i = np.flatnonzero((bent > np.where(dip, 1e-2, 1e-9)) & apart & (middle[1] * sign > 0))
+            apart = np.abs(b[0] - a[0]) > 4 * EPSILON * np.abs(middle[0])
+            i = np.flatnonzero(
+                (bent > np.where(dip, _LEVEL_DIP, _LEVEL_PEAK)) & apart & (middle[1] * sign > 0)
+            )
             if not i.size:
                 break
             here = middle[:, i]
@@ -150,7 +161,7 @@ class _Search:
             )
         return middle
 
-    def narrowed(self, rows: Floats, inner: Floats, outer: Floats) -> tuple[Floats, Floats, Floats]:
+    def narrowed(self, rows: Ints, inner: Floats, outer: Floats) -> tuple[Floats, Floats, Bools]:
         """Close in on where the residual stops having the sign that it has at `inner`.
 
         Gives the better end, the other, and whether the opposite sign was seen.
@@ -172,7 +183,7 @@ class _Search:
             way = other[0] - newest[0]
             share = _interpolated(newest, other, oldest)
             # A step of at least a few floats lands beyond the root, and so closes the far end.
-            least = np.minimum(2 * _EPSILON * np.abs(newest[0] / way), 0.5)
+            least = np.minimum(2 * EPSILON * np.abs(newest[0] / way), 0.5)
             x = newest[0] + way * np.clip(share, least, 1 - least)
             plain = newest[0] + _SPLIT * way if round_ < 16 else middle
             x = np.where(np.isnan(share) | (round_ > 30 and round_ % 2 == 0), plain, x)
@@ -188,9 +199,9 @@ class _Search:
             crossing & (sign != 0),
         )
 
-    def _around(self, rows: Floats, x: Floats) -> Floats:
+    def _around(self, rows: Ints, x: Floats) -> Floats:
         """The size of the residual 0.1% to either side. It is NaN past the bracket."""
-        reach = 1e-3 * np.maximum(np.abs(x), 1e-3 * np.minimum(self.size[rows], 1.0))
+        reach = _AROUND * np.maximum(np.abs(x), LEAST_SIZE * np.minimum(self.size[rows], 1.0))
         found = []
         for moved in (x - reach, x + reach):
             there, f = self.at(rows, moved)
@@ -199,32 +210,36 @@ class _Search:
 
     def is_root(
         self,
-        rows: Floats,
+        rows: Ints,
         best: Floats,
         beside: Floats,
-        stepped: Floats,
+        stepped: Bools,
         rounding: Floats,
-        crossing: Floats,
-    ) -> Floats:
+        crossing: Bools,
+    ) -> Bools:
         """Of a narrowed lead. `crossing` says that it had a value of each sign."""
         sides = self._around(rows, best[0])
         share = np.where(best[0] == beside[0], _TOUCHING, np.where(stepped, _STEPPED, _CONTINUOUS))
         small = np.abs(best[1]) <= np.fmax(share * np.fmin(*sides), rounding * crossing)
         # A curve that only tends to zero gets there by a step of rounding, and is flat all around.
         start = np.fmin(np.abs(self.origin[1, rows]), 1.0)
-        flat = np.where(stepped, np.fmax(100 * rounding, 1e-13 * start), 100 * np.abs(beside[1]))
-        sloping = ~(np.fmax(*sides) <= np.fmax(flat, 1e-200))
+        flat = np.where(
+            stepped, np.fmax(100 * rounding, ALGEBRA_NOISE * start), 100 * np.abs(beside[1])
+        )
+        sloping = ~(np.fmax(*sides) <= np.fmax(flat, _UNDERFLOWING))
         # Nor is the limit at a zero that gives an error value, as of x*LN(x), a root.
-        limit = (np.abs(best[0]) < 1e-290) & (best[0] != 0) & np.isnan(beside[1])
-        return small & (crossing | sloping) & ~limit
+        limit = (np.abs(best[0]) < _BESIDE_ZERO) & (best[0] != 0) & np.isnan(beside[1])
+        real: Bools = small & (crossing | sloping) & ~limit
+        return real
 
-    def neatest(self, rows: Floats, best: Floats) -> Floats:
+    def neatest(self, rows: Ints, best: Floats) -> Floats:
         """Prefer 2 to 2.0000000000000004, where the sheet finds it as good."""
         exponent = np.floor(np.log10(np.abs(best[0])))
         for digits in (15, 12, 7, 4):
             unit = 10.0 ** (digits - 1 - exponent)
             x = np.round(best[0] * unit) / unit
-            x = np.where(np.abs(best[0]) < 1e-9 * self.size[rows], 0.0, x) if digits == 4 else x
+            if digits == 4:
+                x = np.where(np.abs(best[0]) < AS_ZERO * self.size[rows], 0.0, x)
             i = np.flatnonzero(np.isfinite(x) & (x != best[0]))
             new = self.at(rows[i], x[i])
             best[:, i] = np.where(np.abs(new[1]) <= np.abs(best[1, i]), new, best[:, i])
@@ -235,16 +250,16 @@ def find(
     function: Function,
     start: Floats,
     targets: Floats,
-    stepped: Floats,
+    stepped: Bools,
     between: tuple[float, float] = (-np.inf, np.inf),
 ) -> Roots:
     """No row's residual may depend on another's unknown. A row with a NaN target is left out."""
     with np.errstate(all="ignore"):
-        search = _Search(function, start, *between)
-        rounding = 4 * _EPSILON * np.abs(targets)
+        search = _RootSearch(function, start, *between)
+        rounding = 4 * EPSILON * np.abs(targets)
         roots = np.where(search.origin[1] == 0, search.start, np.nan)
         allowed, leaps = rounding.copy(), np.full(len(start), np.nan)
-        rows = np.flatnonzero(np.isnan(roots) & ~np.isnan(targets))
+        rows: Ints = np.flatnonzero(np.isnan(roots) & ~np.isnan(targets))
         for _ in range(_MOST_LEADS):
             rows, inner, outer = search.leads(rows)
             if not rows.size:
@@ -262,11 +277,14 @@ def find(
 
 def find_together(
     function: Function,
-    jacobian: Callable[[Floats], Floats],
+    jacobian: Callable[[Floats], Sparse],
     start: Floats,
     between: tuple[float, float],
 ) -> Roots | None:
-    """Newton's method for equations that share their unknowns. None unless it solves them all."""
+    """Newton's method for equations that share their unknowns. None unless it solves them all.
+
+    SciPy's root finders take no sparse slopes and no bounds, and cannot step back from an error.
+    """
     from scipy.sparse.linalg import splu
 
     x = np.clip(start, *between)
@@ -286,6 +304,8 @@ def find_together(
                     x, f = trial, found
                     break
             else:
-                allowed = 1e-11 * (abs(slopes) @ np.maximum(np.abs(x), 1e-3 * np.abs(start)))
+                allowed = NO_MOVE * (
+                    abs(slopes) @ np.maximum(np.abs(x), LEAST_SIZE * np.abs(start))
+                )
                 return Roots(x, allowed, x * np.nan) if (np.abs(f) <= allowed).all() else None
     return None

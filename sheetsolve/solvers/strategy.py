@@ -1,19 +1,24 @@
-"""Which back ends take a problem, and in what order. The first whose evidence holds ends it."""
+"""Trying the back ends in turn. The first whose evidence holds ends it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from sheetsolve.solvers import claims, least_squares, local, programmes, search
+from sheetsolve.solvers import claims
+from sheetsolve.solvers.back_ends import BACK_ENDS
 from sheetsolve.solvers.claims import Claim
 from sheetsolve.solvers.problem import Limits, Outcome, Point, Problem, Shape, Stop
+from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, DATA_NOISE, EXACTLY_MET, SAME_MINIMUM
 from sheetsolve.solvers.trials import Halt, Trials, magnitudes
 
 Method = Literal["auto", "simplex", "grg", "evolutionary"]
 
-_MOST_ESCAPES = 6  # from one saddle to the next
+_SAME_PLACE = 1e-3  # of each variable's size
+_GAIN_FROM_TOLERANCE = 1e-5  # of the objective: the most that a start may owe to breaking a row
+_STEPS_BACK = 0.3, 0.2, 0.1, 0.05  # from the brink of an error, as shares of the way from the start
+_PRICE_OF_SAFETY = 1e-8  # of what the search gained: the most that such a step may give up
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,7 @@ class Verdict:
 
 
 @np.errstate(all="ignore")  # a wild trial point may overflow, and is then simply rejected
-def solve(
-    problem: Problem, method: Method, limits: Limits, basis: list[Any] | None = None
-) -> Verdict:
-    """`basis` carries a linear programme's from one solve to the next."""
+def solve(problem: Problem, method: Method, limits: Limits) -> Verdict:
     if method == "grg":
         problem = replace(problem, programme=None, residuals=None)
     problem = replace(problem, start=np.clip(problem.start, problem.lower, problem.upper))
@@ -39,7 +41,7 @@ def solve(
     try:
         with trials.checking():
             problem = _with_known_shape(problem)
-            for outcome in _attempts(trials, problem, method, [] if basis is None else basis):
+            for outcome in _attempts(trials, problem, method):
                 if claim := claims.supported(trials, problem, outcome):
                     best = outcome
                     break
@@ -75,8 +77,8 @@ def _beside_the_start(
     assert point
     if start is None or not start.feasible or start is point:
         return claim, outcome
-    margin, kept = 1e-13 * abs(point.objective), replace(outcome, point=start)
-    exact = start.excess.max(initial=0.0) <= 1e-12
+    margin, kept = ALGEBRA_NOISE * abs(point.objective), replace(outcome, point=start)
+    exact = start.excess.max(initial=0.0) <= EXACTLY_MET
     if claim is Claim.OPTIMAL:
         # Where a linear model has several optima, the one that the sheet already holds stays.
         linear = problem.programme is not None and problem.programme.hessian is None
@@ -85,8 +87,9 @@ def _beside_the_start(
         return claim, kept if stays else outcome
     # A start on the same optimum may be a little lower by using the tolerance on constraints.
     size = magnitudes(point.x, problem.lower, problem.upper)
-    same = (np.abs(start.x - point.x) <= 1e-3 * size).all() or not exact
-    if not start.beats(point, (1e-5 if same else 1e-12) * abs(point.objective)):
+    same = (np.abs(start.x - point.x) <= _SAME_PLACE * size).all() or not exact
+    share = _GAIN_FROM_TOLERANCE if same else DATA_NOISE
+    if not start.beats(point, share * abs(point.objective)):
         return claim, outcome
     return None, Outcome(Stop.NO_PROGRESS, start, outcome.method)
 
@@ -94,9 +97,9 @@ def _beside_the_start(
 def _best_found(
     trials: Trials, problem: Problem, point: Point | None, start: Point | None
 ) -> Point | None:
-    if trials.best and trials.best.beats(point, 1e-6 * abs(trials.best.objective)):
+    if trials.best and trials.best.beats(point, SAME_MINIMUM * abs(trials.best.objective)):
         point = trials.best
-    if start and point and start.feasible and point.beats(start) and not problem.integer.any():
+    if start and point and start.feasible and point.beats(start) and not problem.has_integers:
         point = _clear_of_errors(trials, problem, start, point)
     return start if start and start.beats(point) else point
 
@@ -109,83 +112,22 @@ def _clear_of_errors(trials: Trials, problem: Problem, start: Point, point: Poin
     way = point.x - start.x
     if trials.seconds_left <= 0:
         return point
-    if trials.regardless(np.clip(point.x + 0.05 * way, problem.lower, problem.upper)):
+    if trials.regardless(np.clip(point.x + _STEPS_BACK[-1] * way, problem.lower, problem.upper)):
         return point
-    for share in (0.3, 0.2, 0.1, 0.05):
+    for share in _STEPS_BACK:
         safer = trials.regardless(point.x - share * way)
-        if safer and not point.beats(safer, 1e-8 * (start.objective - point.objective)):
+        if safer and not point.beats(safer, _PRICE_OF_SAFETY * (start.objective - point.objective)):
             return safer
     return point
 
 
-def _attempts(
-    trials: Trials, problem: Problem, method: Method, basis: list[Any]
-) -> Iterator[Outcome]:
+def _attempts(trials: Trials, problem: Problem, method: Method) -> Iterator[Outcome]:
     """Each is made only if the evidence of those before it did not hold."""
     if not trials.has_room:
         yield Outcome(Stop.NO_PROGRESS, None, "comparing the bounds")
         return
-    if method == "evolutionary":
-        yield search.solve(trials, problem, slopes_first=False)
-        return
-    whole, residuals = problem.integer.any(), problem.residuals
-    if method == "auto" and problem.lasso:
-        yield least_squares.solve_lasso(trials, problem.lasso)
-    if method == "auto" and residuals and residuals.linear and not whole:
-        # If the best fit of all happens to meet the constraints, they need no more thought.
-        yield least_squares.solve_linear(trials, problem, residuals)
-    yield from _exactly(trials, problem, basis)
-    if method == "simplex":
-        return
-    if whole and search.is_small(problem):
-        yield search.exhaust(trials, problem)
-    elif whole and problem.programme and trials.best and trials.best.feasible:
-        return  # a blind search would not better an exact method's point
-    elif problem.permutations or (problem.shape is not Shape.SMOOTH and method == "auto"):
-        yield from _surveyed(trials, problem, search.solve(trials, problem))
-    elif whole:
-        from sheetsolve.solvers import branching
-
-        yield branching.solve_smooth(trials, problem)
-        yield search.solve(trials, problem)
-    else:
-        outcome = local.from_many_starts(trials, problem, problem.start)
-        if problem.shape is Shape.SMOOTH:
-            yield from _surveyed(trials, problem, outcome)
-        else:
-            yield outcome
-
-
-def _exactly(trials: Trials, problem: Problem, basis: list[Any]) -> Iterator[Outcome]:
-    """The programme, if it is one. Else whether its linear constraints already rule all out."""
-    programme, whole = problem.programme, problem.integer.any()
-    if programme and not whole:
-        yield from programmes.solve(trials, problem, programme, basis)
-        return
-    from sheetsolve.solvers import branching, mixed
-
-    if programme and programme.hessian is None:
-        yield from mixed.solve(trials, problem, programme)
-    elif problem.linear_part and not (trials.best and trials.best.feasible):
-        yield from mixed.ruled_out(trials, problem.linear_part)
-    if programme:
-        yield branching.solve_programme(trials, problem, programme)
-
-
-def _surveyed(trials: Trials, problem: Problem, outcome: Outcome) -> Iterator[Outcome]:
-    """A local method's point with its evidence, going on from any better point that this shows."""
-    from sheetsolve.solvers.survey import survey
-
-    for _ in range(_MOST_ESCAPES):
-        yield outcome
-        point, smooth = outcome.point, problem.shape is Shape.SMOOTH
-        # A method that stalled may yet be within reach of Newton's.
-        near = outcome.stop is Stop.FINISHED or (smooth and outcome.stop is Stop.NO_PROGRESS)
-        if point is None or not point.feasible or not near or problem.integer.any():
-            return
-        if (found := survey(trials, problem, point, outcome.prices)) is None:
-            return
-        yield Outcome(Stop.NO_PROGRESS, found.point, outcome.method, found)
-        if found.better is None or outcome.stop is not Stop.FINISHED:
-            return
-        outcome = local.descend(trials, problem, found.better.x)
+    for back_end in BACK_ENDS:
+        if method in back_end.methods and back_end.takes(problem):
+            yield from back_end.run(trials, problem)
+            if back_end.last:
+                return

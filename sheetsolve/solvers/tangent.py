@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Sparse
+from sheetsolve.arrays import Bools, Floats, Sparse
 from sheetsolve.solvers.problem import Point, Problem, Terms
+from sheetsolve.solvers.tolerances import FORMULA_NOISE, ON_A_LIMIT, REGULARISING, TINY
 from sheetsolve.solvers.trials import Trials
 
 # Up to this many variables, the multipliers come from a dense method that copes with degeneracy.
 _DENSE = 400
-NEAR = 1e-7  # of a variable's size, or of what a row changes by over those sizes
-_WEAK = 1e-9  # of the curved terms in a slope
-ROUNDING = 1e-15  # of all the terms in a slope or a value
+_WEAK = 1e-9  # of the curved terms in a slope: less holds nothing against a limit
+_STEEPEST_PRESSING = 1e6  # times the other slopes
+_DEPENDENT = 1e-11  # a smaller pivot of the scaled rows means that one repeats others
 _KEPT = 1e-10  # the excess at which a row counts as restored
 
 
@@ -29,12 +30,11 @@ class LeastChange:
         from scipy.sparse import block_array, eye_array
         from scipy.sparse.linalg import splu
 
-        # The small diagonal lets rows repeat each other.
-        corner = -1e-13 * eye_array(self.height)
+        corner = -REGULARISING * eye_array(self.height)
         blocks = [[eye_array(self.width), self._normals.T], [self._normals, corner]]
         return splu(block_array(blocks, format="csc"))
 
-    def solve(self, near: Floats, changes: Floats) -> tuple[Floats, Floats]:
+    def solve(self, near: Floats, changes: Floats | float) -> tuple[Floats, Floats]:
         """The step nearest to a given one, and the multiples of the rows taken from that."""
         if not self.height or not self.width:
             return near, np.zeros(self.height)
@@ -42,53 +42,38 @@ class LeastChange:
         return found[: self.width], found[self.width :]
 
 
-class Tangent:
-    """Steps and slopes are in units of `scale`. Prices are in the sheet's."""
+class Contact:
+    """The limits that a point is on. Slopes are in units of `scale`, and prices in the sheet's."""
 
-    def __init__(self, problem: Problem, point: Point, scale: Floats, hint: Floats | None) -> None:
-        """`hint` is a back end's prices, which say which rows to try first in a large model."""
+    def __init__(self, problem: Problem, point: Point, scale: Floats) -> None:
         from scipy.sparse import diags_array
 
         self.problem, self.point, self.scale = problem, point, scale
         x, rows, functions = point.x, point.rows, problem.functions
         self.gradient = functions.gradient(x) * scale
-        self.at_lower = x - problem.lower <= NEAR * scale
-        self.at_upper = problem.upper - x <= NEAR * scale
-        self.held, self.working = np.zeros(len(x), bool), np.zeros(len(rows), bool)
-        self.prices, self.lengths = np.zeros(len(rows)), np.ones(len(rows))
+        self.at_lower = x - problem.lower <= ON_A_LIMIT * scale
+        self.at_upper = problem.upper - x <= ON_A_LIMIT * scale
+        self.lengths = np.ones(len(rows))
         self.normals = None
         if problem.constrained:
             slopes = functions.jacobian(x) @ diags_array(scale)
             self.lengths = np.sqrt(slopes.power(2) @ (problem.lower < problem.upper))
             self.lengths[self.lengths == 0] = 1.0
             self.normals = (diags_array(1 / self.lengths) @ slopes).tocsr()
-        self.on_floor = rows - problem.row_lower <= NEAR * self.lengths
-        self.on_ceiling = problem.row_upper - rows <= NEAR * self.lengths
-        if (self.on_floor | self.on_ceiling).any():
-            weights = self._dense() if len(x) <= _DENSE else self._sparse(hint)
-            self.prices = weights / self.lengths
-        terms = functions.terms(x, -self.prices)
-        self.terms = Terms(terms.value, terms.slopes * scale, terms.curved * scale)
-        # A slope below this holds nothing against a limit.
-        weak = _WEAK * self.terms.curved + ROUNDING * self.terms.slopes
-        self.slopes = functions.gradient(x, 1.0, -self.prices) * scale
-        self.held = self._pressed(self.slopes, weak)
-        self.working = self.on_floor & self.on_ceiling
-        if self.prices.any():
-            assert self.normals is not None
-            shares = abs(self.normals) @ diags_array(~self.held / (weak + 1e-300))
-            largest = shares.max(axis=1).toarray().ravel()
-            self.working |= np.abs(self.prices) * self.lengths * largest > 1
-        self.free = np.flatnonzero(~self.held)
+        self.on_floor = rows - problem.row_lower <= ON_A_LIMIT * self.lengths
+        self.on_ceiling = problem.row_upper - rows <= ON_A_LIMIT * self.lengths
+        self.binding = self.on_floor | self.on_ceiling
 
-    def _pressed(self, slopes: Floats, least: Floats) -> Floats:
-        pinned = self.problem.lower == self.problem.upper
+    def _pressed(self, slopes: Floats, least: Floats | float) -> Bools:
+        pinned: Bools = self.problem.lower == self.problem.upper
         return pinned | (self.at_lower & (slopes > least)) | (self.at_upper & (slopes < -least))
 
-    def _dense(self) -> Floats:
+    def dense_prices(self) -> Floats:
+        """The objective's slope in each row's limit, by non-negative least squares."""
         from scipy.optimize import nnls
 
-        assert self.normals is not None
+        if self.normals is None or not self.binding.any():
+            return np.zeros(len(self.lengths))
         low, high = np.flatnonzero(self.on_floor), np.flatnonzero(self.on_ceiling)
         rows, signs = np.append(low, high), np.repeat([1.0, -1.0], [len(low), len(high)])
         identity = np.eye(len(self.scale))
@@ -96,7 +81,7 @@ class Tangent:
         columns = np.vstack([normals, identity[self.at_lower], -identity[self.at_upper]]).T
         # A penalty's slope that only presses on a bound would round the others away.
         pressed, sizes = self._pressed(self.gradient, 0.0), np.abs(self.gradient)
-        cap = 1e6 * sizes[~pressed].max(initial=0.0) or np.inf
+        cap = _STEEPEST_PRESSING * sizes[~pressed].max(initial=0.0) or np.inf
         gradient = np.where(pressed, np.clip(self.gradient, -cap, cap), self.gradient)
         unit, weights = np.abs(gradient).max() or 1.0, np.zeros(len(self.lengths))
         try:
@@ -104,13 +89,15 @@ class Tangent:
         except (RuntimeError, ValueError):
             return weights
         np.add.at(weights, rows, found[: len(rows)] * signs * unit)
-        return weights
+        return weights / self.lengths
 
-    def _sparse(self, hint: Floats | None) -> Floats:
+    def _sparse_prices(self, hint: Floats | None) -> Floats:
         """By least squares, letting go of each limit whose price has the wrong sign."""
         assert self.normals is not None
         equal = self.on_floor & self.on_ceiling
-        rows = (self.on_floor | self.on_ceiling) & (True if hint is None else equal | (hint != 0))
+        rows = self.binding.copy()
+        if hint is not None:
+            rows &= equal | (hint != 0)
         held, weights = self.at_lower | self.at_upper, np.zeros(len(rows))
         for _ in range(20):
             chosen = np.flatnonzero(rows)
@@ -125,7 +112,39 @@ class Tangent:
             if not (wrong.any() or loose.any()):
                 break
             rows, held = rows & ~wrong, held & ~loose
-        return weights
+        return weights / self.lengths
+
+    def unexplained(self) -> float:
+        """The steepest slope that no limit holds. At a minimum it is 0."""
+        slopes = self.gradient
+        if self.normals is not None:
+            slopes = slopes - (self.dense_prices() * self.lengths) @ self.normals
+        return float(np.abs(slopes[~self._pressed(slopes, 0.0)]).max(initial=0.0))
+
+
+class Tangent(Contact):
+    """The ways along the limits that really hold the point. Steps are in units of `scale`."""
+
+    def __init__(self, problem: Problem, point: Point, scale: Floats, hint: Floats | None) -> None:
+        """`hint` is a back end's prices, which say which rows to try first in a large model."""
+        from scipy.sparse import diags_array
+
+        super().__init__(problem, point, scale)
+        x, functions = point.x, problem.functions
+        large = len(x) > _DENSE and self.binding.any()
+        self.prices = self._sparse_prices(hint) if large else self.dense_prices()
+        terms = functions.terms(x, -self.prices)
+        self.terms = Terms(terms.value, terms.slopes * scale, terms.curved * scale)
+        weak = _WEAK * self.terms.curved + FORMULA_NOISE * self.terms.slopes
+        self.slopes = functions.gradient(x, 1.0, -self.prices) * scale
+        self.held = self._pressed(self.slopes, weak)
+        self.working = self.on_floor & self.on_ceiling
+        if self.prices.any():
+            assert self.normals is not None
+            shares = abs(self.normals) @ diags_array(~self.held / (weak + TINY))
+            largest = shares.max(axis=1).toarray().ravel()
+            self.working |= np.abs(self.prices) * self.lengths * largest > 1
+        self.free = np.flatnonzero(~self.held)
 
     @cached_property
     def _least_change(self) -> LeastChange:
@@ -152,9 +171,10 @@ class Tangent:
 
         normals = self.normals[np.flatnonzero(self.working)].toarray()[:, self.free]
         triangle, order = qr(normals, mode="r", pivoting=True)
-        rank = int((np.abs(triangle.diagonal()) > 1e-11).sum())
+        rank = int((np.abs(triangle.diagonal()) > _DEPENDENT).sum())
         follow = solve_triangular(triangle[:rank, :rank], triangle[:rank, rank:])
-        return ways[order[rank:]] - follow.T @ ways[order[:rank]]
+        basis: Floats = ways[order[rank:]] - follow.T @ ways[order[:rank]]
+        return basis
 
     def room(self, step: Floats) -> float:
         """What share of a step reaches the nearest limit that the point is not yet on."""
@@ -187,7 +207,7 @@ class Tangent:
             changes = (np.where(self.working, limits, wanted) - point.rows) / self.lengths
             kept |= changes != 0
             worst = np.abs(changes).max()
-            if worst <= 1e-15 or worst > previous / 2:
+            if worst <= FORMULA_NOISE or worst > previous / 2:
                 break
             free = ~self.held & (problem.lower < x) & (x < problem.upper)
             rows, previous = np.flatnonzero(kept), worst

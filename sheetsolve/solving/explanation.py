@@ -31,9 +31,9 @@ def _bound(
         return (min if upper else max)(stated, key=lambda row: row.limit)
     cell, value, relation = words.cells[i], float(compiled.start[i]), "<=" if upper else ">="
     slack = limit - value if upper else value - limit
-    formula = f"{words.local(cell)} {relation} {limit:g}" + " (non-negative)" * bool(
-        compiled.domain.floored[i] and not upper
-    )
+    formula = f"{words.local(cell)} {relation} {limit:g}"
+    if compiled.domain.floored[i] and not upper:
+        formula += " (non-negative)"
     return ConstraintValue(
         cell,
         words.variable_labels[cell],
@@ -129,9 +129,11 @@ def prices(
                 price(row.cell, row.label, row.value, found.rows[i], row.limit, reach)
             )
         elif not row.is_bound:
-            reach = [np.inf if row.relation == free else row.slack for free in (">=", "<=")]
+            room = np.array(
+                [np.inf if row.relation == free else row.slack for free in (">=", "<=")]
+            )
             constraints.append(
-                price(row.cell, row.label, row.value, 0.0, row.limit, reach if linear else None)
+                price(row.cell, row.label, row.value, 0.0, row.limit, room if linear else None)
             )
     return Sensitivity(linear, variables, tuple(constraints), found.degenerate, found.tied)
 
