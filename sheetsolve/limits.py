@@ -15,6 +15,3 @@ MOST_ITERATIONS = 32_767  # as in Excel
 
 LARGEST_ARRAY = 20_000_000  # values, inside a formula
 LARGEST_AREA = 4_200_000  # cells that one formula fills, or that one option names
-
-# The name of a thread that may be left running in compiled code when a time limit is reached.
-LEFT_RUNNING = "sheetsolve: left running"

@@ -214,7 +214,7 @@ def _begin(layout: Layout, old: _Rows, new: _Rows | None, options: RegressOption
     run, _ = Run.begin(new_book(sheets), solving)
     run.target = target
     # The workbook holds the data, so it must be no more readable than their file.
-    run.document.path = Path(old.data.file) if old.data.file else None
+    run.document.comes_from(Path(old.data.file) if old.data.file else None)
     return run
 
 

@@ -29,6 +29,7 @@ from sheetsolve.results.base import SOLVED, Failure, Status
 from sheetsolve.results.solve import SheetResults, SolveResult
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solving import solution
+from sheetsolve.solving.pipeline import ExcelCode
 from sheetsolve.xlsx.new_sheet import NewSheet
 
 
@@ -232,4 +233,7 @@ def _still_true(document: Document, found: solution.Solution) -> SolveResult:
     if result.status not in SOLVED or np.allclose(now, found.values, rtol=1e-12, atol=0):
         return result
     message = "It was solved, but solving a later sheet then changed its cells. Solve it again."
-    return replace(result, status=Status.NO_SOLUTION, excel_code=5, message=message, objective=None)
+    code = int(ExcelCode.NO_FEASIBLE_POINT)
+    return replace(
+        result, status=Status.NO_SOLUTION, excel_code=code, message=message, objective=None
+    )

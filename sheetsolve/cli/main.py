@@ -17,8 +17,8 @@ from sheetsolve.cli.arguments import add_options, keywords
 from sheetsolve.cli.commands import COMMANDS, Command
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.limits import LEFT_RUNNING
 from sheetsolve.results.base import Failure, Result
+from sheetsolve.solvers import LEFT_RUNNING
 
 _EXAMPLES = """examples:
   sheetsolve solve model.xlsx

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from sheetsolve.graph.values import ManyPoints
 
 # In nominal seconds: to plan a stage, to run it, and for each element at each point.
-_TO_PLAN, _A_STAGE, _AN_ELEMENT = 6e-5, 2e-5, 4e-9
+_TO_PLAN, _A_STAGE, _AN_ELEMENT = 6e-5, 1.5e-5, 4e-9
+_CALL = 8  # times as much as a rule
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,9 @@ class AtOnce:
 
     def effort(self, count: int) -> float:
         """Roughly the seconds that so many points take."""
-        batches = -(-count // self.plan.width)
-        return (
-            batches * (self.plan.stages + 5) * _A_STAGE + count * self.plan.elements * _AN_ELEMENT
-        )
+        plan, batches = self.plan, -(-count // self.plan.width)
+        fixed = (5 + plan.stages + _CALL * plan.calls) * _A_STAGE
+        return batches * fixed + count * (plan.elements + _CALL * plan.called) * _AN_ELEMENT
 
     def at(self, points: Values) -> tuple[Values, Bools]:
         """Each has a row for each point. Also says which points must be calculated singly."""

@@ -30,7 +30,7 @@ from sheetsolve.graph.nodes import Form, Graph
 from sheetsolve.limits import LARGEST_AREA
 
 ALL = slice(None)
-_ROUNDING = 1e-14
+_LAST_DIGITS = 1e-14
 _CLEARLY = 1.000001  # a change must be this many times another to differ by more than rounding
 _NOISE = 1e-3  # of the workbook's Maximum Change
 
@@ -229,7 +229,7 @@ class Cycle:
                 moves, steady = np.abs(now - before), (tags == kinds).all()
                 changes.append(change := moves.max())
                 growing, largest = done > 1 and change > _CLEARLY * largest, max(largest, change)
-                stalled = change >= changes[-2] and (moves <= _ROUNDING * np.abs(now)).all()
+                stalled = change >= changes[-2] and (moves <= _LAST_DIGITS * np.abs(now)).all()
                 if steady and (change == 0 or stalled):
                     return True
                 if steady and done >= max(iteration.count, 2) and change < iteration.change:

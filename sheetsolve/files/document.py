@@ -75,9 +75,7 @@ class Document:
     def __init__(
         self, source: BookLike, sheet: str | None = None, seed: int = 0, by_shape: bool = True
     ) -> None:
-        self.path = Path(source) if isinstance(source, str | os.PathLike) else None
-        # The working folder may change before it is saved.
-        self.source_file = self.path and self.path.absolute()
+        self.comes_from(Path(source) if isinstance(source, str | os.PathLike) else None)
         with naming(self.path):
             self.content = _content(source)
             self.converted = foreign_format(self.content)
@@ -107,6 +105,10 @@ class Document:
                 return slots
             self._located[place] = slots
         return self._located[place]
+
+    def comes_from(self, path: Path | None) -> None:
+        self.path = path
+        self.source_file = path and path.absolute()  # the working folder may change before a save
 
     def encoded(self, items: Iterable[Any]) -> Values:
         """Python's values as a cell holds them."""

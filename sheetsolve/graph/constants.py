@@ -13,7 +13,7 @@ from sheetsolve.graph.nodes import Form, Loop, Operation, nodes_of
 from sheetsolve.graph.squares import LinearParts
 from sheetsolve.graph.structure import Structure
 
-_ROUNDING = 1e-12
+_LEFT_BY_ROUNDING = 1e-12
 # Under a larger multiplier within a sum, a constant is half of a penalty, as in 1E+9*(need-made).
 _PENALTY = 1e3
 
@@ -47,7 +47,9 @@ def split(structure: Structure, ends: Bools, operations: Iterable[Operation]) ->
                 constant, rest, size = constant + lanes[0], rest + lanes[1], size + lanes[2]
             # An operation may also add a constant of its own.
             left_over = operation.result.numbers - constant - rest
-            constant = constant + np.where(np.abs(left_over) > _ROUNDING * size, left_over, 0.0)
+            constant = constant + np.where(
+                np.abs(left_over) > _LEFT_BY_ROUNDING * size, left_over, 0.0
+            )
         own = slice(operation.first, operation.stop)
         linear = varies[own].reshape(operation.result.shape) & structure.straight[operation]
         for lane, found in zip(parts, (constant, rest)):

@@ -29,7 +29,7 @@ _LARGEST_CONVEXITY_TEST = 3000
 _LOPSIDED = 1e7
 # Each square that is kept costs the quadratic solver a row and a column.
 _FEW_SQUARES, _MOST_SQUARES = 200, 2000
-_ROUNDING = 1e-14
+_CANCELLED = 1e-14
 
 
 class Reader:
@@ -298,7 +298,7 @@ def _objective(reader: Reader, core: Core) -> tuple[Floats, float, Sparse | None
     cost = cost + (weights * first) @ right + (weights * second) @ left
     product = left.T @ diags_array(weights) @ right
     hessian = (product + product.T).tocsr()
-    cost = np.where(np.abs(cost) > _ROUNDING * terms, cost, 0.0)
+    cost = np.where(np.abs(cost) > _CANCELLED * terms, cost, 0.0)
     offset += float(weights @ (first * second))
     return cost, offset, hessian if hessian.count_nonzero() else None
 
@@ -348,7 +348,7 @@ def read(
     roots = np.concatenate([[goal], left, right])
     # The whole may be convex though what is left beside its squares is not. It must then be
     # clearly so, since a large square would hide the rest.
-    for squares, margin in ((True, -_ROUNDING), (False, 1e3 * _ROUNDING)):
+    for squares, margin in ((True, -_CANCELLED), (False, 1e3 * _CANCELLED)):
         reader = Reader(structure, roots, core, squares and structure.forms[goal] > Form.LINEAR)
         # Only the objective may curve, only as a quadratic, and not inside a kink.
         if reader.curves.any() and (

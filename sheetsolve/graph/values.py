@@ -94,6 +94,16 @@ class _Task:
         batch.write(self.place, result)
 
 
+def _width(stage: Stage) -> int:
+    """The elements of its largest array, for one point. A call's cells share no input."""
+    cells = len(stage.nodes)
+    sizes = (
+        given.numbers[0].size * cells if stage.call else given.numbers.size
+        for given in stage.inputs
+    )
+    return int(max([stage.nodes.size, *sizes]))
+
+
 class ManyPoints:
     """Raises `Opaque` if the graph alone cannot give the outputs."""
 
@@ -106,16 +116,11 @@ class ManyPoints:
         self._tasks = [_Task(stage, in_cells) for stage in stages]
         self._size, self._outputs = graph.size, _Input(outputs)
         self._variables = _Place(np.arange(1, graph.variables + 1))
-        widths = [
-            max(
-                given.numbers[0].size * len(stage.nodes) if stage.call else given.numbers.size
-                for given in stage.inputs
-            )
-            for stage in stages
-            if stage.inputs
-        ]
-        self.stages = len(stages)
-        self.elements = graph.variables + sum(widths)  # that are worked on for each point
+        widths = list(map(_width, stages))
+        self.stages, self.calls = len(stages), sum(stage.call is not None for stage in stages)
+        # That are worked on for each point, and that are so in calls.
+        self.elements = graph.variables + sum(widths)
+        self.called = sum(width for stage, width in zip(stages, widths) if stage.call)
         most = _MOST_ELEMENTS // max([graph.size, *widths])
         self.width = max(min(_ELEMENTS_A_STAGE * (self.stages + 1) // self.elements, most), 1)
 

@@ -8,7 +8,7 @@ from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.model.model import Model, Relation
 from sheetsolve.solvers.problem import TOLERANCE
 
-_ROUNDING = 1e-15  # of the numbers added up
+_SUM_NOISE = 1e-15  # of the numbers added up
 _ROUNDED_DATA = 1e-9  # a limit such as 1000000.3-1000000 is out by this much
 
 
@@ -58,7 +58,7 @@ class ConstraintRows:
         floor = np.where(terms > 0, np.maximum(np.minimum(terms, 1.0), 1e-8 * terms), 1.0)
         sides = np.maximum(np.abs(left), np.abs(right))
         shortfall = np.maximum(self.shortfall(left, right), 0.0)
-        rounding = _ROUNDING * (sides + rounded) + _ROUNDED_DATA * np.minimum(floor, 1.0)
+        rounding = _SUM_NOISE * (sides + rounded) + _ROUNDED_DATA * np.minimum(floor, 1.0)
         return shortfall / np.maximum(sides, floor) + 2 * TOLERANCE * (shortfall > rounding)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints, Sparse
 from sheetsolve.cells.values import FIRST_ERROR, TEXT, UNCOMPUTABLE, Texts, Values
+from sheetsolve.engine.at_once import AtOnce
 from sheetsolve.engine.cone import Cone
 from sheetsolve.graph.constants import added_constant
 from sheetsolve.graph.nodes import Form, Graph, nodes_of
@@ -15,15 +16,17 @@ from sheetsolve.graph.slopes import Slopes, picking, unsigned_edges
 from sheetsolve.graph.squares import Core, LinearParts, Squares, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
-from sheetsolve.solvers.problem import TOLERANCE, Point, Terms
+from sheetsolve.solvers.problem import TOLERANCE, Point, Sample, Terms
 
 # A shortfall above this is never put down to rounding.
-_ROUNDING = 1e-3
+_SLIGHT = 1e-3
 _NO_LIMIT = 1e-12  # a smaller limit is a rounded 0
 # Under a constant this many times larger, the rest of the objective is added up apart.
 _SWAMPING = 1e4
 # Where the formulas cannot be followed, their terms are taken to be this many times the result.
 _UNSEEN = 1e4
+_WORTH_A_PLAN = 2000  # points, as a search tries at least so many
+_TO_JUDGE = 6e-8  # nominal seconds for each output at each point of a sample
 
 
 def as_numbers(values: Values, texts: Texts) -> Floats:
@@ -137,7 +140,7 @@ class SheetFunctions:
             terms = np.minimum(np.where(terms > 0, terms, limits * (limits > _NO_LIMIT)), 1.0)
         # At the latest point; see ConstraintRows.excess.
         self.row_sizes = self._usual_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
-        self._trace = first
+        self._first = self._trace = first
         self._squares: dict[tuple[int, int], Squares | None] = {}
         self._latest: tuple[Floats, Point | None] | None = None
         self._differences: tuple[Floats, Floats] | None = None
@@ -173,9 +176,48 @@ class SheetFunctions:
             self._latest = x, point
         return self._latest[1]
 
+    @cached_property
+    def _at_once(self) -> AtOnce | None:
+        if self.other:
+            return None
+        first = self._first
+        return AtOnce.of(self.cone.store, first.graph, first.values, _WORTH_A_PLAN, self.effort)
+
+    def effort_for(self, count: int) -> float:
+        singly = count * self.effort
+        if count == 1 or not self._at_once:
+            return singly
+        return min(singly, self._at_once.effort(count) + _TO_JUDGE * count * len(self.cone.outputs))
+
+    def sample(self, points: Floats) -> Sample:
+        layout, count = self.layout, len(points)
+        if self.effort_for(count) >= count * self.effort or not self._at_once:
+            return Sample.unknown(count)
+        values, left = self._at_once.at(Values(points))
+        outputs = as_numbers(values, self.cone.store.book.texts)
+        valid = ~np.isnan(outputs).any(axis=1)
+        objectives = np.where(valid, layout.sign * outputs[:, 0] - self.constant, np.nan)
+        # Singly, these would be added up apart from the constant, and might come out lower.
+        objectives -= self._is_swamped(objectives) * 4 * np.spacing(abs(self.constant))
+        lefts, rights = np.hsplit(outputs[:, 1:], 2)
+        excess = layout.rows.excess(lefts, rights, self._usual_sizes)[:, layout.general]
+        broken = (excess > TOLERANCE).any(axis=1)
+        borderline = np.asarray(self._is_slight(lefts, rights)[:, layout.general].all(axis=1))
+        left |= ~np.isfinite(points).all(axis=1)
+        return Sample(objectives, np.where(broken, excess.sum(axis=1), 0.0), borderline, left)
+
+    def _is_swamped(self, rest: Floats | float) -> Bools:
+        return np.asarray((_SWAMPING * np.abs(rest) < abs(self.constant)) & (not self._has_steps))
+
+    def _is_slight(self, left: Floats, right: Floats) -> Bools:
+        """Which rows are broken so little that the size of their terms could excuse it."""
+        rows = self.layout.rows
+        slight: Bools = rows.shortfall(left, right) <= _SLIGHT
+        return slight | (rows.excess(left, right, Sizes(self._opening_terms, np.inf)) <= TOLERANCE)
+
     def _objective(self, x: Floats, outputs: Floats) -> float:
         rest = float(self.layout.sign * outputs[0]) - self.constant
-        if _SWAMPING * abs(rest) >= abs(self.constant) or self._has_steps:
+        if not (self.constant and self._is_swamped(rest)):
             return rest
         trace = self.trace(x)
         return self.layout.sign * added_constant(trace.structure, int(trace.nodes[0]))[1]
@@ -188,9 +230,7 @@ class SheetFunctions:
         if excess.max() <= TOLERANCE:
             return excess
         # The terms at this point cost a trace, so they are found only if they could matter.
-        small = rows.shortfall(left, right) <= _ROUNDING
-        small |= rows.excess(left, right, Sizes(self._opening_terms, np.inf)) <= TOLERANCE
-        if small[general].all():
+        if self._is_slight(left, right)[general].all():
             trace = self.trace(x)
             rounded = usual.rounded + (trace.rounded if self.layout.whole.any() else 0.0)
             self.row_sizes = Sizes(np.maximum(usual.terms, trace.terms), rounded)

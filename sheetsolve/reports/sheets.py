@@ -25,7 +25,6 @@ from sheetsolve.xlsx.charts import Chart, Series
 from sheetsolve.xlsx.new_sheet import NewSheet
 from sheetsolve.xlsx.styles import Style
 
-
 _MOST_IN_SUMMARY = 300
 _MOST_ROWS = 500_000  # of a sheet's million, for each of two tables
 _MOST_WALKED = 30  # variables shown beside each step

@@ -13,6 +13,9 @@ _SPARE_WORK = 0.5
 _WORK_WITH_SEVERAL_MINIMA = 3.0
 _WORK_WHEN_STALLED = 15.0
 _MOST_STARTS = 40
+# Two starts in three are the best of many, if those cost no more than so many single evaluations.
+# The third is left to chance, as the deepest hollow need not have the lowest slopes.
+_MOST_SCREENED, _SCREENING = 256, 8
 _AGREEING, _AGREEING_WITH_SEVERAL_MINIMA = 4, 10  # starts that must lead to the best minimum
 _MOST_FRUITLESS = 14  # starts in a row. One that stalls counts twice.
 _NEARER = 0.99  # of the least breach so far: progress, while no point is feasible
@@ -102,7 +105,10 @@ def _from_another_start(
     """Near the user's start and the best point by turns. Once a minimum is known it is brief."""
     around = best.point.x if best.point and (attempt % 2 or not start.any()) else start
     spread, brief = _SPREADS[attempt % len(_SPREADS)], best.stop is Stop.FINISHED
-    found = descend(trials, problem, scattered(trials, problem, around, spread), brief)
+    count = trials.affordable(_MOST_SCREENED, _SCREENING) if attempt % 3 else 1
+    starts = scattered(trials, problem, around, spread, count)
+    chosen = trials.among(starts).argmin() if count > _SCREENING else 0
+    found = descend(trials, problem, starts[chosen], brief)
     if brief and found.stop is Stop.NO_PROGRESS and found.point and found.point.beats(best.point):
         return better(descend(trials, problem, found.point.x), found)
     return found

@@ -35,6 +35,28 @@ class Point:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """Many points at once, each judged well enough to rank it. None of this is evidence."""
+
+    objectives: Floats  # NaN where the sheet gives no number. None is above the point's own.
+    breaches: Floats  # the sum of the rows' excess; 0 at a feasible point
+    borderline: Bools  # it may be feasible after all
+    left: Bools  # nothing is known of it: it must be evaluated singly
+
+    @classmethod
+    def unknown(cls, count: int) -> "Sample":
+        nothing = np.full(count, np.nan)
+        return cls(nothing, nothing.copy(), np.zeros(count, bool), np.ones(count, bool))
+
+    @property
+    def merits(self) -> Floats:
+        """Lower is better. Only their order matters, so a feasible point outranks all others."""
+        broken = 1e100 * (1 + np.minimum(self.breaches, 1e30))
+        merits = np.where(self.breaches > 0, broken, np.minimum(self.objectives, 1e99))
+        return np.where(np.isnan(self.objectives), 1e140, merits)
+
+
+@dataclass(frozen=True)
 class Terms:
     """The sizes of what is added up in a function, before anything cancels."""
 
@@ -58,6 +80,12 @@ class Functions(Protocol):
 
     def evaluate(self, x: Floats, slopes: bool = False) -> Point | None:
         """None where the sheet gives no number. `slopes` says that they will be wanted."""
+
+    def effort_for(self, count: int) -> float:
+        """Of so many points, by the quicker of `sample` and `evaluate`."""
+
+    def sample(self, points: Floats) -> Sample:
+        """Of points that have a row each."""
 
     def gradient(self, x: Floats, objective: float = 1.0, rows: Floats | None = None) -> Floats:
         """Of a weighted sum of the objective and the rows."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Floats
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.solvers import linearising, local
 from sheetsolve.solvers.annealing import Annealer
 from sheetsolve.solvers.evidence import Enumeration
@@ -21,6 +21,11 @@ _WORK = 25.0
 _WORK_WHEN_SETTLED = 1.0
 _EXHAUSTIVE_WORK = 5.0
 _A_MOVE = 1e-4  # of annealing, apart from its evaluation
+_A_MEMBER = 2e-5  # of a generation, likewise
+_MOST_COMBINATIONS = 10_000_000
+_BATCH = 400_000  # numbers in the points and rows that are tried at once
+# A population is as large as can be tried for the work of so many single points.
+_LARGEST_POPULATION, _A_GENERATION = 120, 30
 _EVOLUTION_LIMIT = 40  # variables
 _FINEST_POLISH = 1e-10  # of its first step
 _NEARBY = 1e-3  # of a variable's size: far enough to be off a kink
@@ -36,35 +41,54 @@ def _loose(problem: Problem) -> Bools:
     return loose
 
 
+def _choices(problem: Problem) -> list[int]:
+    """How many ways there are for each loose variable, then for each permutation."""
+    sizes = np.minimum((problem.upper - problem.lower + 1)[_loose(problem)], _MOST_COMBINATIONS + 1)
+    orders = [math.factorial(min(len(group), 20)) for group in problem.permutations]
+    return [*map(int, sizes), *orders]
+
+
 def is_small(problem: Problem) -> bool:
     """Whether it has few enough points to try them all."""
-    loose = _loose(problem)
-    sizes = (problem.upper - problem.lower + 1)[loose]
-    orders = sum(math.lgamma(len(group) + 1) for group in problem.permutations)
-    most = math.log(_EXHAUSTIVE_WORK / problem.functions.effort)
-    return bool(problem.integer[loose].all() and np.log(sizes).sum() + orders <= most)
+    if not problem.integer[_loose(problem)].all():
+        return False
+    choices = _choices(problem)
+    if sum(map(math.log, choices)) > math.log(_MOST_COMBINATIONS):
+        return False
+    return problem.functions.effort_for(math.prod(choices)) <= _EXHAUSTIVE_WORK
+
+
+def _orders(ranks: Ints, length: int) -> Ints:
+    """A row for each of those places in the dictionary order of the permutations of 1 to N."""
+    orders = np.array(np.unravel_index(ranks, range(length, 0, -1))) + 1
+    for i in range(length - 2, -1, -1):
+        orders[i + 1 :] += orders[i + 1 :] >= orders[i]
+    return orders.T
 
 
 def exhaust(trials: Trials, problem: Problem) -> Outcome:
-    trials.method, loose = EXHAUSTIVE, _loose(problem)
-    sizes, uncomputed = (problem.upper - problem.lower + 1)[loose], problem.functions.uncomputed
-    places = np.concatenate([np.flatnonzero(loose), *problem.permutations])
-    choices: list[list[tuple[float, ...]]] = [
-        [(low + k,) for k in range(int(size))] for low, size in zip(problem.lower[loose], sizes)
-    ]
-    choices += [list(itertools.permutations(range(1, len(g) + 1))) for g in problem.permutations]
-    x = problem.lower.copy()
-    for combination in itertools.product(*choices):
-        x[places] = list(itertools.chain(*combination))
-        trials.at(x)
+    trials.method, uncomputed = EXHAUSTIVE, problem.functions.uncomputed
+    loose, choices = np.flatnonzero(_loose(problem)), _choices(problem)
+    total, width = math.prod(choices), len(problem.start) + len(problem.row_lower)
+    batch = max(_BATCH // width, 1)
+    for first in range(0, total, batch):
+        numbers = np.arange(first, min(first + batch, total))
+        picks = np.unravel_index(numbers, choices) if choices else ()
+        points = np.tile(problem.lower, (len(numbers), 1))
+        for i, pick in zip(loose, picks):
+            points[:, i] += pick
+        for group, ranks in zip(problem.permutations, picks[len(loose) :]):
+            points[:, group] = _orders(ranks, len(group))
+        trials.among(points)
     evidence = Enumeration(problem.functions.uncomputed - uncomputed)
     return Outcome(Stop.FINISHED, trials.best, EXHAUSTIVE, evidence)
 
 
 def _rounded(problem: Problem, x: Floats) -> Floats:
+    """Of one point, or of a row for each of many."""
     x = np.clip(np.where(problem.integer, np.round(x) + 0.0, x), problem.lower, problem.upper)
     for group in problem.permutations:
-        x[group] = np.argsort(np.argsort(x[group], kind="stable")) + 1
+        x[..., group] = np.argsort(np.argsort(x[..., group], kind="stable")) + 1
     return x
 
 
@@ -83,18 +107,13 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
     deadline = trials.work + work
     record = [np.inf, 0]
 
-    def merit(z: Floats) -> float:
-        x = around.copy()
-        x[free] = z
-        point = trials.at(_rounded(problem, x))
-        # Only the order of merits matters, so any feasible point can outrank all the others.
-        if point is None:
-            return 1e140
-        return (
-            min(point.objective, 1e99)
-            if point.feasible
-            else 1e100 * (1 + min(point.excess.sum(), 1e30))
-        )
+    size_of_population = max(trials.affordable(_LARGEST_POPULATION, _A_GENERATION), _A_GENERATION)
+
+    def merits(z: Floats) -> Floats:
+        points = np.tile(around, (z.shape[1], 1))
+        points[:, free] = z.T
+        trials.work += _A_MEMBER * len(points)
+        return trials.among(_rounded(problem, points))
 
     def stalled(intermediate_result: object) -> bool:
         best = getattr(intermediate_result, "fun", np.inf)
@@ -103,10 +122,12 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
 
     with np.errstate(all="ignore"):
         differential_evolution(
-            merit,
+            merits,
             np.column_stack([low, high]),
+            vectorized=True,
+            updating="deferred",
             strategy="randtobest1bin",
-            popsize=max(4, 30 // len(low)),
+            popsize=max(4, size_of_population // len(low)),
             maxiter=100_000,
             tol=1e-10,
             recombination=0.9,
@@ -154,10 +175,10 @@ def _slide(trials: Trials, problem: Problem, point: Point) -> None:
 def solve(trials: Trials, problem: Problem, slopes_first: bool = True) -> Outcome:
     start, free = _rounded(problem, problem.start), problem.lower < problem.upper
     trials.at(start)
-    for attempt in range(200):
-        if trials.best:
-            break
-        trials.at(_rounded(problem, scattered(trials, problem, start, 1.0 + attempt % 10)))
+    for spread in range(1, 11):
+        if not trials.best:
+            count = trials.affordable(_LARGEST_POPULATION, 20)
+            trials.among(_rounded(problem, scattered(trials, problem, start, spread, count)))
     if not trials.best or not free.any():
         return Outcome(Stop.NO_PROGRESS, trials.best, METHOD)
     if not (

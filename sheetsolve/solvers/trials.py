@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
-from sheetsolve.limits import LEFT_RUNNING
+from sheetsolve.solvers import LEFT_RUNNING
 from sheetsolve.solvers.problem import Limits, Point, Problem, Progress, Stop
 from sheetsolve.solvers.tolerances import AS_ZERO
 
@@ -123,6 +123,41 @@ class Trials:
             raise Halt(Stop.FINISHED)
         return point
 
+    def among(self, points: Floats) -> Floats:
+        """The merits of many points, which have a row each. Any that may be the best is tried."""
+        self.check()
+        functions, sample = self.functions, self.functions.sample(points)
+        if together := int((~sample.left).sum()):
+            self.evaluations += together
+            self.work += functions.effort_for(together)
+
+        def try_singly(i: int) -> None:
+            point = self.at(points[i])
+            sample.objectives[i] = point.objective if point else np.nan
+            sample.breaches[i] = point.excess.sum() if point and not point.feasible else 0.0
+
+        for i in np.flatnonzero(sample.left).tolist():
+            try_singly(i)
+        hopeful = ((sample.breaches == 0) | sample.borderline) & ~np.isnan(sample.objectives)
+        places = np.flatnonzero(hopeful & ~sample.left)
+        for i in places[np.argsort(sample.objectives[places], kind="stable")].tolist():
+            if self.best and self.best.feasible and sample.objectives[i] >= self.best.objective:
+                break
+            try_singly(i)
+        nearest = int(sample.merits.argmin())
+        if not (self.found_feasible or sample.left[nearest]) and (
+            self.best is None or sample.breaches[nearest] < self.best.excess.sum()
+        ):
+            try_singly(nearest)
+        return sample.merits
+
+    def affordable(self, most: int, evaluations: float) -> int:
+        """How many points, up to the `most`, can be tried for the work of some single ones."""
+        functions, count = self.functions, most
+        while count > 1 and functions.effort_for(count) > evaluations * functions.effort:
+            count //= 2
+        return count
+
     def _is_met(self) -> bool:
         """With nothing to improve, the search ends soon after the constraints hold."""
         if self._problem.has_objective or not (self.best and self.best.feasible):
@@ -178,13 +213,19 @@ def unblocked(gradient: Floats, x: Floats, lower: Floats, upper: Floats) -> Bool
     return ~(pressed | pinned)
 
 
-def scattered(trials: Trials, problem: Problem, around: Floats, spread: float) -> Floats:
-    """A random start. It is anywhere in a narrow range, and near the point in a wide one."""
+def scattered(
+    trials: Trials, problem: Problem, around: Floats, spread: float, count: int | None = None
+) -> Floats:
+    """A random start, or a row for each of so many.
+
+    It is anywhere in a narrow range, and near the point in a wide one.
+    """
     lower, upper = problem.lower, problem.upper
     size = magnitudes(around, lower, upper)
     reach = spread * np.maximum(size, 0.1 * np.median(size))
     narrow = (upper - lower < _WIDEST_FOR_A_START * size.max()) & (spread >= 1)
     low = np.where(narrow, lower, np.maximum(lower, around - reach))
     high = np.where(narrow, upper, np.minimum(upper, around + reach))
-    start: Floats = low + (high - low) * trials.random.random(len(around))
+    shape = len(around) if count is None else (count, len(around))
+    start: Floats = low + (high - low) * trials.random.random(shape)
     return start

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from models import saved_model, solved, values
 
-from sheetsolve.solvers import trials
+from sheetsolve.solvers import search, trials
 
 
 def test_rosenbrock_written_so_that_it_is_no_sum_of_squares():
@@ -219,3 +219,20 @@ def test_a_ridge_is_not_called_a_local_optimum_until_its_end():
 def test_a_lower_step_beyond_a_smooth_minimum_is_found():
     result = solved({"A1": 0, "B1": "=(A1-1)^2+IF(A1>5,-100,0)"}, minimize="B1", by="A1")
     assert result.objective == pytest.approx(-84, abs=1e-3)
+
+
+def test_hundreds_of_thousands_of_combinations_are_all_tried():
+    random = np.random.default_rng(0)
+    worth, weight = random.integers(1, 30, (2, 9))
+    cells = {"A1:A9": 0, "B1": worth, "C1": weight, "D1:D9": "=IF(A{r}>0,B{r}*SQRT(A{r})-7,0)"}
+    rules = ["A1:A9 integer", "0<=A1:A9<=3", "SUMPRODUCT(A1:A9,C1:C9)<=150"]
+    result = solved(cells | {"E1": "=SUM(D1:D9)"}, maximize="E1", by="A1:A9", subject_to=rules)
+    every = np.indices([4] * 9).reshape(9, -1).T
+    gains = np.where(every > 0, worth * np.sqrt(every) - 7, 0).sum(axis=1)
+    best = gains[every @ weight <= 150].max()
+    assert (result.status, result.objective) == ("optimal", pytest.approx(best))
+
+
+def test_orders_are_numbered_as_in_a_dictionary():
+    expected = list(map(list, itertools.permutations(range(1, 6))))
+    assert search._orders(np.arange(120), 5).tolist() == expected
