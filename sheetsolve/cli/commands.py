@@ -15,7 +15,6 @@ from sheetsolve.api.options.option import declared, only
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.files.paths import RECALCULATED_TAG, SOLVED_TAG, is_one_file
 from sheetsolve.results.base import BatchResult, Result
-from sheetsolve.results.verify import RULES
 
 Keywords = dict[str, Any]
 
@@ -30,7 +29,7 @@ class Command:
     file_help: str = "a workbook"
     several_files: bool = False
     usual_output: str = f"NAME.{SOLVED_TAG}.xlsx beside the input"
-    epilog: str | None = None
+    epilog: Callable[[], str] | None = None
 
 
 def _is_batch(books: list[str], options: Keywords, its_options: type) -> bool:
@@ -88,6 +87,13 @@ def _sweep(books: list[str], options: Keywords, line: ProgressLine) -> Result:
 
 _ANY_BOOKS = "a workbook, a folder or a pattern"
 
+
+def _rules() -> str:
+    from sheetsolve.results.verify import RULES
+
+    return "\n".join(["rules:", *(f"  {name:<21} {rule.summary}" for name, rule in RULES.items())])
+
+
 COMMANDS = {
     "solve": Command(
         "find the optimum and write it back, with a Summary sheet",
@@ -135,6 +141,6 @@ COMMANDS = {
         usage="BOOK...",
         file_help=_ANY_BOOKS,
         several_files=True,
-        epilog="\n".join(["rules:", *(f"  {n:<21} {rule.summary}" for n, rule in RULES.items())]),
+        epilog=_rules,
     ),
 }

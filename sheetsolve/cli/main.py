@@ -63,7 +63,8 @@ class _Version(argparse.Action):
         _print_and_exit(f"sheetsolve {version('sheetsolve')}\n")
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    """Only a command that is among the words gets its options, as those take time to add."""
     top = _Parser(
         prog="sheetsolve",
         description="Excel's Solver without Excel.",
@@ -83,12 +84,14 @@ def _parser() -> argparse.ArgumentParser:
             name,
             help=command.summary,
             description=command.summary[0].upper() + command.summary[1:] + ".",
-            epilog=command.epilog,
             formatter_class=argparse.RawDescriptionHelpFormatter,
             argument_default=argparse.SUPPRESS,
             usage=f"%(prog)s {command.usage} [options]",
             allow_abbrev=False,
         )
+        if name not in words:
+            continue
+        parser.epilog = command.epilog() if command.epilog else None
         count = "+" if command.several_files else 1
         parser.add_argument("files", metavar=command.file, nargs=count, help=command.file_help)
         parser.add_argument(
@@ -112,7 +115,7 @@ def _defer_numpys_tools() -> None:
 
 def _attempt(words: Sequence[str]) -> Result:
     try:
-        parsed = vars(_parser().parse_args(words))
+        parsed = vars(_parser(words).parse_args(words))
         command: Command = parsed.pop("command")
         files = parsed.pop("files")
         parsed.pop("json", None)

@@ -74,6 +74,7 @@ class Recurrence:
         self._usual = np.full(len(steps), NUMBER, np.uint8)
         self._fillers = np.tile([0.0, NUM], (len(steps), 1))
         self._guesses: list[Any] = []
+        self._places: dict[tuple[int, bytes], list[int]] = {}
         self._mixed = False  # some cell can be a text or a logical
 
     def run(self) -> None:
@@ -146,7 +147,10 @@ class Recurrence:
             return self._given(known)
         ranks[outside] = len(self._guesses) + np.arange(known.shape[0])
         self._guesses += _plain(known)
-        places, guesses = np.broadcast_to(ranks, count).tolist(), self._guesses
+        # Making the list costs as much as using it, and every run wants the same ones.
+        if (key := (count, ranks.tobytes())) not in self._places:
+            self._places[key] = np.broadcast_to(ranks, count).tolist()
+        places, guesses = self._places[key], self._guesses
         return lambda skip: map(guesses.__getitem__, islice(places, skip, None))
 
     def _guess(self, streams: list[Stream], start: int) -> None:

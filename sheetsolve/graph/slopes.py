@@ -38,11 +38,6 @@ def edges(operation: Operation) -> Edges:
     return found
 
 
-def unsigned_edges(operation: Operation) -> Edges:
-    """Along these nothing cancels, so a sweep gives the size of the terms in each slope."""
-    return [(nodes, np.abs(weights)) for nodes, weights in edges(operation)]
-
-
 def _result_nodes(operation: Operation) -> Ints:
     nodes = operation.nodes
     return nodes[..., None] if operation.rule.reduces else nodes
@@ -199,6 +194,21 @@ class Slopes:
         return expanded(sums, self.matrix(list(graph.operations())), through)[
             :, 1 : graph.variables + 1
         ]
+
+
+class SlopeSizes(Slopes):
+    """Nothing cancels in its sweeps, so they give the size of the terms in each slope."""
+
+    def __init__(self, signed: Slopes) -> None:
+        super().__init__(signed.graph, self._unsigned)
+        self._signed = signed
+
+    def _unsigned(self, operation: Operation) -> Edges:
+        return [(nodes, np.abs(weights)) for nodes, weights in self._signed.edges(operation)]
+
+    def _around(self, loop: Loop, direct: Floats, backward: bool) -> Floats:
+        """A recurrence may be stable only because its terms cancel, so there they still do."""
+        return np.maximum(np.abs(self._signed._around(loop, direct, backward)), direct)
 
 
 def picking(nodes: Ints, size: int) -> "csr_array":

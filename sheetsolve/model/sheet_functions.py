@@ -12,7 +12,7 @@ from sheetsolve.engine.at_once import AtOnce
 from sheetsolve.engine.cone import Cone
 from sheetsolve.graph.constants import added_constant
 from sheetsolve.graph.nodes import Form, Graph, nodes_of
-from sheetsolve.graph.slopes import Slopes, picking, unsigned_edges
+from sheetsolve.graph.slopes import Slopes, SlopeSizes, picking
 from sheetsolve.graph.squares import Core, LinearParts, Squares, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
@@ -73,7 +73,7 @@ class Trace:
 
     @cached_property
     def unsigned(self) -> Slopes:
-        return Slopes(self.graph, unsigned_edges)
+        return SlopeSizes(self.slopes)
 
     def _by_row(self, of_nodes: Floats) -> Floats:
         totals: Floats = of_nodes[self.nodes[1:]].reshape(2, -1).sum(axis=0)
@@ -141,6 +141,7 @@ class SheetFunctions:
         # At the latest point; see ConstraintRows.excess.
         self.row_sizes = self._usual_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
         self._first = self._trace = first
+        self._design: tuple[Trace | None, Floats] = (None, np.empty(0))
         self._squares: dict[tuple[int, int], Squares | None] = {}
         self._latest: tuple[Floats, Point | None] | None = None
         self._differences: tuple[Floats, Floats] | None = None
@@ -323,4 +324,7 @@ class SheetFunctions:
         assert squares
         if not trace.graph.exact:
             return differences(lambda z: self.residuals(z) if self.evaluate(z) else None, x)
-        return np.sqrt(squares.weights)[:, None] * trace.slopes.jacobian(squares.residuals)
+        if trace is not self._design[0]:
+            slopes = trace.slopes.jacobian(squares.residuals)
+            self._design = trace, np.sqrt(squares.weights)[:, None] * slopes
+        return self._design[1]

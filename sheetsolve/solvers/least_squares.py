@@ -20,6 +20,8 @@ _RESIDUAL_NOISE = 1e-14  # of the terms in the estimates
 # together, and for each by itself. The sum can then fall by only the square of that share.
 _LEVEL, _LEVEL_EACH = 1e-5, 1e-7
 _JUST_INSIDE = 1e-8  # of a variable's size: how far SciPy may stay from a bound that holds it
+# Where an evaluation takes so many nominal seconds, a fit is polished to eight digits, not eleven.
+_COSTLY, _NO_COSTLY_MOVE = 0.02, 1e-8
 
 
 def solve_linear(trials: Trials, problem: Problem, residuals: Residuals) -> Outcome:
@@ -101,9 +103,10 @@ class _Fit:
         whether the residuals are at right angles to every way of moving.
         """
         values, previous = self.values(z), np.inf
+        no_move = NO_MOVE if self.trials.functions.effort < _COSTLY else _NO_COSTLY_MOVE
         for _ in range(30):
             way = GaussNewton(values, self.jacobian(z), z, self.lower, self.upper)
-            if way.gain >= previous or (np.abs(way.step) <= NO_MOVE * np.abs(z)).all():
+            if way.gain >= previous or (np.abs(way.step) <= no_move * np.abs(z)).all():
                 break
             candidate = np.clip(z + way.step, self.lower, self.upper)
             found = self.values(candidate)
@@ -143,9 +146,12 @@ def solve_nonlinear(
     residuals: Residuals,
     start: Floats,
     scaled: bool = True,
-    steps: int = 1500,
+    brief: bool = False,
 ) -> Outcome:
-    """`scaled` measures a step by its effect on the residuals, else by the variables' sizes."""
+    """`scaled` measures a step by its effect on the residuals, else by the variables' sizes.
+
+    A `brief` run only shows which minimum a start leads to.
+    """
     from scipy.optimize import least_squares as trust_region
 
     fit = _Fit(trials, problem, residuals, start)
@@ -161,10 +167,10 @@ def solve_nonlinear(
                 fit.jacobian,
                 (fit.lower, fit.upper),
                 x_scale=x_scale,
-                ftol=1e-11,
+                ftol=1e-8 if brief else 1e-11,
                 xtol=1e-12,
                 gtol=None,
-                max_nfev=steps,
+                max_nfev=60 if brief else 1500,
             )
             z = found.x
             # The method keeps strictly inside the bounds.
@@ -176,7 +182,7 @@ def solve_nonlinear(
                 1 + LEAST_PROGRESS
             ):
                 z = onto
-            z, stationary = fit.polished(z)
+            z, stationary = (z, found.success) if brief else fit.polished(z)
     except (ValueError, np.linalg.LinAlgError):
         # SciPy refuses a start that, once nudged off its bound, gives an error value.
         return Outcome(Stop.NO_PROGRESS, trials.at(start), NONLINEAR)

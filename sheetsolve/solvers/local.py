@@ -9,7 +9,7 @@ from sheetsolve.solvers.tolerances import SAME_MINIMUM, TIE, VANISHED
 from sheetsolve.solvers.trials import Trials, scattered
 
 # Further starts are tried only while they take this little, in nominal seconds.
-_SPARE_WORK = 0.5
+_SPARE_WORK, _SPARE_WORK_OF_A_FIT = 0.5, 0.3
 _WORK_WITH_SEVERAL_MINIMA = 3.0
 _WORK_WHEN_STALLED = 15.0
 _MOST_STARTS = 40
@@ -65,7 +65,7 @@ def _fit(
 ) -> Outcome:
     trials.method = least_squares.NONLINEAR
     if brief:
-        return least_squares.solve_nonlinear(trials, problem, residuals, start, steps=60)
+        return least_squares.solve_nonlinear(trials, problem, residuals, start, brief=True)
     outcome = least_squares.solve_nonlinear(trials, problem, residuals, start)
     if outcome.stop is Stop.NO_PROGRESS:
         other = least_squares.solve_nonlinear(trials, problem, residuals, start, scaled=False)
@@ -109,7 +109,12 @@ def _from_another_start(
     starts = scattered(trials, problem, around, spread, count)
     chosen = trials.among(starts).argmin() if count > _SCREENING else 0
     found = descend(trials, problem, starts[chosen], brief)
-    if brief and found.stop is Stop.NO_PROGRESS and found.point and found.point.beats(best.point):
+    if not (brief and found.point and best.point):
+        return found
+    if problem.residuals and not problem.constrained:
+        if found.point.beats(best.point, TIE * abs(best.point.objective)):
+            return descend(trials, problem, found.point.x)
+    elif found.stop is Stop.NO_PROGRESS and found.point.beats(best.point):
         return better(descend(trials, problem, found.point.x), found)
     return found
 
@@ -124,6 +129,8 @@ def from_many_starts(trials: Trials, problem: Problem, start: Floats) -> Outcome
     exact = bool(best.point and _is_exact_fit(problem, best.point.x, first))
     floor = VANISHED * abs(opening.objective) if opening else 0.0
     agreed, fruitless, wanted, spare = 0, 0, _AGREEING, _SPARE_WORK
+    if problem.residuals and not problem.constrained:
+        spare = _SPARE_WORK_OF_A_FIT
     for attempt in range(_MOST_STARTS):
         settled = best.stop is Stop.FINISHED
         if best.stop is Stop.DIVERGING or (settled and (exact or not problem.has_objective)):

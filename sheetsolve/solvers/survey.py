@@ -129,7 +129,10 @@ class _Surveyor:
         tangent, best = self.tangent, None
         length, least = np.abs(self.step).max(initial=0.0), self.noise
         least += _REAL_GAIN * abs(self.point.objective)
-        reach = max(length, _SHORTEST)
+        reach, expected = max(length, _SHORTEST), float(-self.moves @ self.slopes)
+        if 0 < expected < least:
+            # Go straight to where a loss would show, if the curvature is as it was measured.
+            reach = max(reach, length * (2 + np.sqrt(8 * self.noise / expected)))
         while length and reach <= _PROBES[0]:
             found = tangent.moved(self.trials, self.step / length * reach)
             if found is None or tangent.gain(found) < (tangent.gain(best) if best else -self.noise):
@@ -189,6 +192,16 @@ class _Surveyor:
         return None
 
 
+def _measured(
+    trials: Trials, problem: Problem, point: Point, hint: Floats | None, fineness: float
+) -> _Surveyor:
+    """A descent that ended with a survey has already measured its point."""
+    last = trials.last_measured
+    if not (isinstance(last, _Surveyor) and last.point is point and last.problem is problem):
+        last = trials.last_measured = _Surveyor(trials, problem, point, hint, fineness)
+    return last
+
+
 def survey(
     trials: Trials, problem: Problem, point: Point, hint: Floats | None = None, brief: bool = False
 ) -> Survey | None:
@@ -210,7 +223,7 @@ def survey(
                 return Survey(point, np.empty(0), np.empty(0), np.empty(0), level=True)
             level = fit.level
         try:
-            surveyor = _Surveyor(trials, problem, point, hint, fineness)
+            surveyor = _measured(trials, problem, point, hint, fineness)
         except (ValueError, RuntimeError):  # from a factorisation
             return None
         tangent = surveyor.tangent

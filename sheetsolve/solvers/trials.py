@@ -35,6 +35,7 @@ class Trials:
         self.limits = limits
         self.best: Point | None = None
         self.method = ""  # what is being tried
+        self.last_measured: object = None  # kept for `survey`
         self.evaluations = 0
         self.work = 0.0  # in the nominal seconds of Functions.effort
         self.has_room = not (problem.lower > problem.upper).any()
