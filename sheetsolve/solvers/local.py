@@ -9,7 +9,7 @@ from sheetsolve.solvers.tolerances import SAME_MINIMUM, TIE, VANISHED
 from sheetsolve.solvers.trials import Trials, scattered
 
 # Further starts are tried only while they take this little, in nominal seconds.
-_SPARE_WORK, _SPARE_WORK_OF_A_FIT = 0.5, 0.3
+_SPARE_WORK, _SPARE_WORK_OF_A_FIT = 0.5, 0.2
 _WORK_WITH_SEVERAL_MINIMA = 3.0
 _WORK_WHEN_STALLED = 15.0
 _MOST_STARTS = 40

@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+from models import solved
 from openpyxl.worksheet.formula import DataTableFormula
 from random_sheets import ROWS, random_sheet
 from sheets import as_bytes, author, calculated, column, grid, slots
@@ -242,3 +243,12 @@ def test_a_data_table_is_calculated_at_once(monkeypatch):
     expected = [[balance(payment, grade) for grade in "abc"] for payment in range(30)]
     assert (grid(calculator, "N2:P31"), len(runs)) == (expected, 1)
     assert column(calculator, "D1") == [balance(5, "b")]
+
+
+def test_the_workbook_that_the_architecture_page_follows():
+    cells = {"A1": [0, 0, "=SUM(A1:A2)"], "B1": [30, 20], "C3": "=SUM(C1:C2)"}
+    cells["C1:C2"] = "=IF(A{r}>0,B{r}*SQRT(A{r})-25,0)"
+    rules = ["A1:A2 integer", "0<=A1:A2<=9", "A3<=13"]
+    result = solved(cells, maximize="C3", by="A1:A2", subject_to=rules)
+    assert (result.status, result.objective, *result.variables.values()) == ("optimal", 80, 9, 4)
+    assert result.method == "trying every combination"
