@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 # In nominal seconds: to plan a stage, to run it, and for each element at each point.
 _TO_PLAN, _A_STAGE, _AN_ELEMENT = 6e-5, 1.5e-5, 4e-9
 _CALL = 8  # times as much as a rule
+_MOST_RANGED = 2000  # stages, which take a fifth of a second
+
+
+def _fixed(stages: int, calls: int) -> float:
+    """What a batch of points takes, however few they are."""
+    return (5 + stages + _CALL * calls) * _A_STAGE
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,16 @@ class AtOnce:
 
     @classmethod
     def of(
-        cls, store: Store, graph: Graph, outputs: Values, count: int, singly: float
+        cls, store: Store, graph: Graph, outputs: Values, count: int, singly: float, uses: int = 1
     ) -> "AtOnce | None":
-        """None if the graph is opaque, or so many points are quicker at `singly` seconds each."""
+        """None if the graph is opaque, or so many points are quicker at `singly` seconds each.
+
+        The cost of planning is spread over so many `uses`.
+        """
         from sheetsolve.graph import schedule, values
 
-        if not graph.complete or schedule.length(graph) * _TO_PLAN > count * singly:
+        stages, calls = schedule.length(graph)
+        if not graph.complete or stages * _TO_PLAN / uses + _fixed(stages, calls) > count * singly:
             return None
         try:
             found = cls(store, values.ManyPoints(graph, outputs))
@@ -45,7 +55,7 @@ class AtOnce:
     def effort(self, count: int) -> float:
         """Roughly the seconds that so many points take."""
         plan, batches = self.plan, -(-count // self.plan.width)
-        fixed = (5 + plan.stages + _CALL * plan.calls) * _A_STAGE
+        fixed = _fixed(plan.stages, plan.calls)
         return batches * fixed + count * (plan.elements + _CALL * plan.called) * _AN_ELEMENT
 
     def at(self, points: Values) -> tuple[Values, Bools]:
@@ -54,11 +64,17 @@ class AtOnce:
             return self.plan.at(points)
 
 
-def ranges(store: Store, graph: Graph, values: Values, lower: Floats, upper: Floats) -> Interval:
-    """All that some of a graph's values can be, while its variables stay within their bounds."""
-    from sheetsolve.graph.ranges import Ranges
+def ranges(
+    store: Store, graph: Graph, values: Values, lower: Floats, upper: Floats, quick: bool = False
+) -> Interval:
+    """All that some of a graph's values can be, while its variables stay within their bounds.
 
-    if not graph.complete:
+    If it is to be `quick`, a long recurrence can be anything.
+    """
+    from sheetsolve.graph.ranges import Ranges
+    from sheetsolve.graph.schedule import length
+
+    if not graph.complete or (quick and length(graph)[0] > _MOST_RANGED):
         return Interval.anything().moved(lambda lane: np.full(values.shape, lane))
     with Elsewhere(store), np.errstate(all="ignore"):
         return Ranges(graph, lower, upper, interval_of).of(values)

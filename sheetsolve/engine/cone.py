@@ -17,6 +17,8 @@ from sheetsolve.engine.steps import Runnable, Session, Step
 from sheetsolve.formula.depth import room_to_recurse
 from sheetsolve.graph.nodes import Graph, Loop
 
+# In nominal seconds, for one point.
+_A_POINT, _A_STEP, _AN_OPERATION, _A_NODE, _A_LOOPED_NODE = 5e-5, 3e-5, 2e-5, 5e-9, 2e-7
 _FEWEST_POINTS = 8  # that are worth a graph
 
 
@@ -153,7 +155,8 @@ class Cone:
         """Roughly the seconds that one point takes."""
         looped = sum(entry.stop - entry.first for entry in graph.entries if isinstance(entry, Loop))
         steps, operations = len(self.schedule or ()), sum(1 for _ in graph.operations())
-        return 5e-5 + 3e-5 * steps + 2e-5 * operations + 5e-9 * graph.size + 2e-7 * looped
+        fixed = _A_POINT + _A_STEP * steps + _AN_OPERATION * operations
+        return fixed + _A_NODE * graph.size + _A_LOOPED_NODE * looped
 
     def _traced(self, point: Values, first: bool, mixed: bool) -> tuple[Values, Graph]:
         session, store = self.session, self.store

@@ -31,7 +31,16 @@ from sheetsolve.functions import recording, runner
 from sheetsolve.functions.library.references import intersected
 from sheetsolve.functions.recording import Want
 from sheetsolve.functions.signature import SCALARS, Kind, Parameter
-from sheetsolve.functions.site import SITE, Areas, Lambda, Operand, Range
+from sheetsolve.functions.site import (
+    SITE,
+    Areas,
+    Lambda,
+    Operand,
+    Range,
+    influence,
+    steering_of,
+    switched,
+)
 from sheetsolve.functions.table import find
 from sheetsolve.graph.nodes import Graph
 from sheetsolve.limits import DEEPEST_LAMBDA, MOST_LAMBDA_CALLS
@@ -329,7 +338,7 @@ class Evaluator:
     def _apply(self, nodes: Sequence[Node], scope: Scope) -> Operand:
         callee = self.operand(nodes[0], scope, True)
         if not isinstance(callee, Lambda):
-            return Values.error(VALUE)
+            return switched(Values.error(VALUE), influence(callee), *steering_of(callee))
         return self._invoke(callee, nodes[1:], scope)
 
     def _invoke(self, callee: Lambda, nodes: Sequence[Node], scope: Scope) -> Operand:

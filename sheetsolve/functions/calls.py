@@ -73,7 +73,7 @@ def interval_of(values: Values) -> Interval:
 
 
 @dataclass(frozen=True)
-class _Branch:
+class _Known:
     """A `Lazy` whose value is known."""
 
     known: Values
@@ -98,7 +98,6 @@ class Called:
     cells: Ints  # the graph's node for each slot
     site: Elsewhere
     intersects: bool  # a reference that it gives stands for the cell in line with the formula's
-    bounded_within: bool
 
     def __getitem__(self, cells: Ints) -> "Called":
         operands = [_some(operand, cells) for operand in self.operands]
@@ -140,7 +139,7 @@ class Called:
     def _run(self, count: int, size: tuple[int, int]) -> tuple[Values, Bools]:
         """With the rows for which there is no result of that size."""
         arguments = [
-            _Branch(operand) if kind is Kind.LAZY and isinstance(operand, Values) else operand
+            _Known(operand) if kind is Kind.LAZY and isinstance(operand, Values) else operand
             for kind, operand in zip(self.kinds, self.operands)
         ]
         try:

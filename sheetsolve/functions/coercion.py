@@ -6,8 +6,9 @@ import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.cells.values import FIRST_ERROR, LOGICAL, NUMBER, TEXT, VALUE, Values
-from sheetsolve.functions.site import here, switched, texts
+from sheetsolve.functions.site import Conversion, here, switched, texts
 from sheetsolve.functions.spelling import number_text, text_number
+from sheetsolve.graph.intervals import Interval
 
 
 def for_each_text(positions: Floats, convert: Callable[[str], float | None]) -> Floats:
@@ -33,8 +34,9 @@ def _parsed(values: Values, convert: Callable[[str], float | None]) -> Values:
     return Values(numbers, result.tags, values.nodes).failing(np.isnan(numbers), VALUE)
 
 
-def as_number(values: Values) -> Values:
-    return _parsed(values, spelled_number)
+as_number = Conversion(
+    convert=lambda values: _parsed(values, spelled_number), converted=Interval.as_number
+)
 
 
 def as_integer(values: Values) -> Values:

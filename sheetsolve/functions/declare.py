@@ -50,6 +50,7 @@ class Function:
     # Its kernel only moves values and applies other declarations, so the graph holds those. That
     # must be so at every point, given numbers or errors, unless it records a choice.
     expands: bool = False
+    refers: bool = False  # it may give a reference to what it picks
     needs_cells: bool = False  # an array of the same values would not do in place of a reference
     # Given its operands, those from whose elements it takes its result.
     picks: Callable[..., Sequence[Any]] | None = None
@@ -66,6 +67,7 @@ class Traits(TypedDict, total=False):
     ignores: Callable[..., Bools | bool]
     strays: Strays
     expands: bool
+    refers: bool
     needs_cells: bool
     picks: Callable[..., Sequence[Any]]
     bounds: Callable[..., Interval]
@@ -122,10 +124,11 @@ class Elementwise(Rule):
     def bounds(self, *arguments: Interval) -> Interval:
         if self.turns is None:
             return Interval.between(-np.inf, np.inf, error=True)
-        numbers = [argument.as_number() for argument in arguments]
         overflows = self.form not in (Form.LINEAR, Form.PRODUCT, Form.QUOTIENT)
-        found = at_corners(self.kernel, list(self.errors.values()), numbers, self.turns, overflows)
-        return self.mended(found, *numbers) if self.mended else found
+        found = at_corners(
+            self.kernel, list(self.errors.values()), arguments, self.turns, overflows
+        )
+        return self.mended(found, *arguments) if self.mended else found
 
 
 class Curve(TypedDict, total=False):

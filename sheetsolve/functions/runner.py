@@ -12,7 +12,16 @@ from sheetsolve.cells.values import CALC, NA, VALUE, Values, concatenate
 from sheetsolve.functions.coercion import as_integer, as_logical, as_number, as_text
 from sheetsolve.functions.declare import Elementwise, Function
 from sheetsolve.functions.signature import SCALARS, Kind
-from sheetsolve.functions.site import Areas, Lambda, Operand, here, influence, read, switched
+from sheetsolve.functions.site import (
+    Areas,
+    Lambda,
+    Operand,
+    here,
+    influence,
+    read,
+    steering_of,
+    switched,
+)
 from sheetsolve.graph.nodes import Form
 
 _COERCIONS: dict[Kind, Callable[[Values], Values]] = {
@@ -47,7 +56,8 @@ def padded(array: Values, height: int, width: int) -> Values:
 def as_values(operand: Operand) -> Values:
     """An operand as an array."""
     if isinstance(operand, Areas | Lambda):
-        return Values.error(VALUE if isinstance(operand, Areas) else CALC)
+        failed = Values.error(VALUE if isinstance(operand, Areas) else CALC)
+        return switched(failed, *steering_of(operand))
     return read(operand)
 
 
@@ -66,7 +76,7 @@ def call(function: Function, kinds: Sequence[Kind], given: Sequence[Any]) -> Ope
         elif isinstance(argument, Lambda) != (kind is Kind.LAMBDA) or (
             isinstance(argument, Areas) and kind not in (Kind.AREAS, Kind.TABLE, Kind.PLACE)
         ):
-            return Values.error(VALUE)
+            return switched(Values.error(VALUE), *steering_of(argument))
         elif isinstance(argument, Reference):
             deciders += argument.steering
             arguments[i] = sound(argument)
@@ -103,8 +113,11 @@ def sound(reference: Reference) -> Reference | Values:
 def steered(result: Operand, *deciders: Values) -> Operand:
     """A result that the deciders chose."""
     live = tuple(decider for decider in deciders if decider.nodes is not None)
-    if not live or isinstance(result, Lambda):
+    if not live:
         return result
+    if isinstance(result, Lambda):
+        chosen, decider = result.call, influence(*live)
+        return Lambda(lambda *given: steered(chosen(*given), decider), result.steering + live)
     if isinstance(result, Values):
         return switched(result, *live)
     if isinstance(result, Areas):

@@ -13,7 +13,8 @@ from sheetsolve.cells.book import Book
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUM, Texts, Values, select
-from sheetsolve.graph.nodes import Form, Graph, Rule, one
+from sheetsolve.graph.intervals import Interval
+from sheetsolve.graph.nodes import Form, Graph, Partial, Rule, nodes_of, one
 
 RANDOM = frozenset({"RAND", "RANDBETWEEN", "RANDARRAY"})
 VOLATILE = RANDOM | {"NOW", "TODAY"}
@@ -45,6 +46,7 @@ class Areas:
 @dataclass(frozen=True)
 class Lambda:
     call: Callable[..., "Operand"]
+    steering: tuple[Values, ...] = ()  # as a Reference's
 
 
 Range: TypeAlias = Values | Reference
@@ -109,9 +111,40 @@ def is_typed(operand: Operand) -> TypeGuard[Values]:
     return type(operand) is Values and operand.shape[1:] == (1, 1)
 
 
-def adjusted(result: Values, original: Values) -> Values:
-    """A value that a kernel has mended by hand. It keeps the original's slope."""
-    return traced(PASSED_ON, Values(result.numbers, result.tags), (original,))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Conversion(Rule):
+    """Makes numbers of values of any type. It leaves a number or an error as it is."""
+
+    everywhere = any_type = True
+
+    name: str = "a conversion to numbers"
+    form: Form = Form.LINEAR
+    partials: Sequence[Partial] = (one,)
+    passes_on: bool = True
+    convert: Callable[[Values], Values]
+    converted: Callable[[Interval], Interval]
+
+    def __call__(self, values: Values, always: bool = False) -> Values:
+        """It is recorded only if it may change something that varies."""
+        result = self.convert(values)
+        graph = here().graph if values.nodes is not None else None
+        if graph is None or not (always or graph.has_mixed_nodes(values)):
+            return result
+        found = graph.record(self, Values(result.numbers, result.tags), (values,))
+        return Values(found.numbers, found.tags, nodes_of(found) * (nodes_of(values) > 0))
+
+    def values(self, *arguments: Values) -> Values:
+        return self.convert(*arguments)
+
+    def bounds(self, *arguments: Interval) -> Interval:
+        return self.converted(*arguments)
+
+
+def steering_of(operand: Operand) -> tuple[Values, ...]:
+    """What chose a reference or a LAMBDA, where that depends on the variables."""
+    if isinstance(operand, Areas):
+        return tuple(decider for part in operand.parts for decider in part.steering)
+    return () if isinstance(operand, Values) else operand.steering
 
 
 def restricted(x: Values, outside: Bools) -> Values:
@@ -143,6 +176,8 @@ def influence(*operands: Operand | None) -> Values:
         for part in operand.parts if isinstance(operand, Areas) else (operand,):
             if isinstance(part, Values) and part.nodes is not None:
                 found.append(part.nodes.ravel())
+            elif isinstance(part, Lambda):
+                found += [nodes_of(decider).ravel() for decider in part.steering]
             elif isinstance(part, Reference) and part.store.nodes is not None:
                 found.append(part.store.nodes[part.covered()])
     nodes = np.concatenate([np.empty(0, np.int64), *found])

@@ -48,15 +48,12 @@ class Reduction(Rule):
 
     def bounds(self, *arguments: Interval) -> Interval:
         (items,) = arguments
-        # What is no number is left out.
-        absent = Interval.between(self.identity, self.identity)
-        either = items.unless(items.other, items.as_number() | absent)
         low, high = (
             self.ufunc.reduce(end, axis=-1, initial=self.identity)
-            for end in (either.low, either.high)
+            for end in (items.low, items.high)
         )
         low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
-        return Interval.between(low, high, np.asarray((items.error | items.text).any(axis=-1)))
+        return Interval.between(low, high, np.asarray(items.error.any(axis=-1)))
 
 
 def _winner(result: Floats, items: Floats) -> Bools:

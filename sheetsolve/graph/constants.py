@@ -24,7 +24,7 @@ def split(structure: Structure, ends: Bools, operations: Iterable[Operation]) ->
     To the nodes that use it, an end has no constant. Its own parts are those of its formula.
     """
     numbers, varies = structure.graph.numbers(), structure.forms > Form.CONSTANT
-    parts = np.array([numbers * ~varies, numbers * varies])
+    parts = np.array([np.where(varies, 0.0, numbers), np.where(varies, numbers, 0.0)])
     for operation in operations:
         constant = rest = size = np.zeros(1)
         given = [argument.numbers for argument in operation.arguments]

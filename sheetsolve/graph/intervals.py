@@ -75,10 +75,12 @@ class Interval:
         return Interval(low.min(axis=(1, 2), keepdims=True), *most)
 
     def as_number(self) -> "Interval":
-        """As arithmetic or a total sees it. A total takes what is no number for 0."""
-        low = np.where(self.other, np.minimum(self.low, 0.0), self.low)
-        high = np.where(self.other, np.maximum(self.high, 0.0), self.high)
-        return Interval.between(low, high, self.error | self.text)
+        return Interval.between(self.low, self.high, self.error | self.text)
+
+    def or_filler(self, filler: float) -> "Interval":
+        """With a filler in place of what is no number."""
+        numbers = Interval.between(self.low, self.high, self.error)
+        return numbers.unless(self.other, numbers | Interval.between(filler, filler))
 
 
 def _candidates(argument: Interval, turns: Sequence[float]) -> Floats:

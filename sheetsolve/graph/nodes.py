@@ -4,7 +4,7 @@ Each element of each result is a node, and node 0 stands for all constants. The 
 the graph at one point, and it keeps the values there.
 
 Arithmetic and totals follow a `Rule`, which holds at every point. A comparison, a choice, a lookup
-or any other function is a `Call`, which has all its branches and tables. The operations that its
+or any other function is a `RecordedCall`, with all its branches and tables. The operations that its
 kernel went through at this point stay in the graph too, as they give its slopes and its form. An
 operation with neither is opaque: only the evaluator can say what it gives elsewhere.
 """
@@ -55,6 +55,7 @@ class Rule:
 
     # Whether it has `values`, and so holds at every point.
     everywhere: ClassVar[bool] = False
+    any_type: ClassVar[bool] = False  # else it takes only numbers and errors
 
     name: str
     form: Form
@@ -94,14 +95,10 @@ class Rule:
         return self.pieces == 1 and not self.reduces
 
 
-class Call(Protocol):
+class RecordedCall(Protocol):
     """A worksheet function and its operands, for some cells of a block."""
 
-    @property
-    def bounded_within(self) -> bool:
-        """Whether the operations that it went through give its range, though not its value."""
-
-    def __getitem__(self, cells: Ints) -> "Call": ...
+    def __getitem__(self, cells: Ints) -> "RecordedCall": ...
 
     def inputs(self) -> list[Values]:
         """The operands that vary. Raises `Split` if their sizes differ from cell to cell."""
@@ -120,7 +117,7 @@ class Operation:
     arguments: Sequence[Values]
     slots: Ints  # the cells whose formula this is part of
     holds: bool  # its rule gives its value at every point
-    call: Call | None = None  # gives its value in place of the rule
+    call: RecordedCall | None = None  # gives its value in place of the rule
 
     @property
     def stop(self) -> int:
@@ -164,8 +161,7 @@ class Graph:
         self.slots: Ints = np.empty(0, np.int64)  # the cells being evaluated
         self.exact = True  # until something is recorded whose slope is unknown
         self.complete = True  # until a cell cannot be computed
-        # How many operations do not hold and are in no call yet, and how many have no rule at all.
-        self.loose = self.ruleless = 0
+        self.loose = 0  # how many operations do not hold, and are part of no call yet
         # Where each run of nodes that may be texts, logicals or blanks starts and stops.
         self._mixed: list[int] = []
 
@@ -175,11 +171,10 @@ class Graph:
 
     def record(self, rule: Rule, result: Values, arguments: Sequence[Values]) -> Values:
         first, nodes = self.size, self.allocate(result.shape, result.numbers.size)
-        holds = rule.everywhere and not any(map(self.has_mixed_nodes, arguments))
+        holds = rule.everywhere and (rule.any_type or not any(map(self.has_mixed_nodes, arguments)))
         self.entries.append(Operation(rule, first, result, arguments, self.slots, holds))
         self.exact &= rule.form != Form.UNKNOWN
         self.loose += not holds
-        self.ruleless += not rule.everywhere
         return Values(result.numbers, result.tags, nodes)
 
     def mix(self, first: int) -> None:
@@ -187,7 +182,7 @@ class Graph:
         self._mixed += [first, self.size]
 
     def has_mixed_nodes(self, values: Values) -> bool:
-        if not self._mixed or values.nodes is None:
+        if not self._mixed or values.nodes is None or not values.nodes.size:
             return False
         if values.nodes.size == 1:
             return bisect_left(self._mixed, values.nodes.item() + 1) % 2 == 1

@@ -324,7 +324,7 @@ class Comparisons:
     limits: tuple[Floats, Floats]
 
 
-class Domain(Protocol):
+class Allowed(Protocol):
     """What each variable may be."""
 
     @property
@@ -338,7 +338,7 @@ class Domain(Protocol):
 
 
 def read(
-    structure: Structure, core: Core | None, rows: Comparisons, chosen: Bools, domain: Domain
+    structure: Structure, core: Core | None, rows: Comparisons, chosen: Bools, domain: Allowed
 ) -> Programme | None:
     """Rows not `chosen` are left empty and without limits. None if the rest is no programme."""
     from scipy.sparse import vstack

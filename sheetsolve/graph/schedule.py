@@ -11,7 +11,7 @@ import numpy as np
 from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.values import Values
-from sheetsolve.graph.nodes import Call, Graph, Loop, Operation, Rule, nodes_of
+from sheetsolve.graph.nodes import Graph, Loop, Operation, RecordedCall, Rule, nodes_of
 
 # Ranges that grow from cell to cell cost rows times rows, so a long run of them is opaque.
 _MOST_SIZES = 1000
@@ -24,7 +24,7 @@ class Stage:
     nodes: Ints
     inputs: list[Values]
     rule: Rule | None = None
-    call: Call | None = None
+    call: RecordedCall | None = None
 
     def __getitem__(self, rows: Ints) -> "Stage":
         """Some of the first axis."""
@@ -51,7 +51,7 @@ class Opaque(Exception):
     """Something that the outputs need can be computed only by the evaluator."""
 
 
-def _of_call(call: Call, nodes: Ints) -> Iterator[Stage]:
+def _of_call(call: RecordedCall, nodes: Ints) -> Iterator[Stage]:
     try:
         yield Stage(nodes, call.inputs(), call=call)
     except Split as split:
@@ -61,13 +61,11 @@ def _of_call(call: Call, nodes: Ints) -> Iterator[Stage]:
             yield from _of_call(call[cells], nodes[cells])
 
 
-def _stages(operation: Operation, for_ranges: bool) -> list[Stage] | None:
+def _stages(operation: Operation) -> list[Stage] | None:
     """None if it is opaque."""
-    call, rule = operation.call, operation.rule
-    if call is None or (for_ranges and call.bounded_within):
-        usable = operation.holds or (for_ranges and (rule.everywhere or call is not None))
-        stage = Stage(operation.nodes, list(operation.arguments), rule if rule.everywhere else None)
-        return [stage] if usable else None
+    if (call := operation.call) is None:
+        stage = Stage(operation.nodes, list(operation.arguments), operation.rule)
+        return [stage] if operation.holds else None
     try:
         return list(_of_call(call, operation.nodes))
     except Gap:
@@ -102,14 +100,16 @@ def _unrolled(loop: Loop, stages: list[Stage], size: int) -> list[Stage] | None:
     return [stage for _, _, stage in sorted(parts, key=lambda part: part[:2])]
 
 
-def length(graph: Graph) -> int:
-    """Roughly how many stages there would be."""
-    return sum(
-        (len(entry.operations) + 1) * (int(entry.levels.max()) + 1) // (int(entry.blocks.max()) + 1)
-        if isinstance(entry, Loop)
-        else 1
-        for entry in graph.entries
-    )
+def length(graph: Graph) -> tuple[int, int]:
+    """Roughly how many stages there would be, and how many of those would be calls."""
+    stages = calls = 0
+    for entry in graph.entries:
+        operations, times = [entry] if isinstance(entry, Operation) else entry.operations, 1
+        if isinstance(entry, Loop):
+            times = len(np.unique(entry.levels[entry.blocks == entry.blocks[-1]]))
+        stages += times * sum(o.holds or o.call is not None for o in operations)
+        calls += times * sum(o.call is not None for o in operations)
+    return stages, calls
 
 
 class Schedule:
@@ -140,7 +140,7 @@ class Schedule:
         # A call is run even if nothing reads its result, since the size of that may be read.
         if not (operation.call or self._needed[operation.first : operation.stop].any()):
             return []
-        if (stages := _stages(operation, self._for_ranges)) is None:
+        if (stages := _stages(operation)) is None:
             return self._opaque()
         read = [nodes_of(given) for stage in stages for given in stage.inputs]
         if any(nodes.max(initial=0) >= operation.first for nodes in read):

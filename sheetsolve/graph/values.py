@@ -13,7 +13,7 @@ _ELEMENTS_A_STAGE, _MOST_ELEMENTS = 20_000, 12_000_000
 _ADDED_IN_TURN = 8
 
 
-class _Place:
+class _Kept:
     """Where some nodes are kept: a slice if they are in a run, which spares a copy."""
 
     def __init__(self, nodes: Ints) -> None:
@@ -27,7 +27,7 @@ class _Input:
     def __init__(self, given: Values) -> None:
         nodes = nodes_of(given)
         self.given = Values(given.numbers, given.tags)[..., None]
-        self.place = _Place(nodes) if nodes.any() else None
+        self.place = _Kept(nodes) if nodes.any() else None
         self.constants = None if nodes.all() else nodes == 0
 
 
@@ -54,7 +54,7 @@ class _Batch:
                 tags[constants] = given.tags[constants]
         return Values(numbers, tags)
 
-    def write(self, place: _Place, values: Values) -> None:
+    def write(self, place: _Kept, values: Values) -> None:
         values = values.broadcast(*place.shape, self.count).reshape(-1, self.count)
         self._numbers[place.rows] = values.numbers
         self._tagged[place.rows] = tagged = values.tags is not None and values.tags.any()
@@ -73,7 +73,7 @@ def _applied(rule: Rule, inputs: list[Values]) -> Values:
 
 class _Task:
     def __init__(self, stage: Stage, in_cells: Bools) -> None:
-        self.stage, self.place = stage, _Place(stage.nodes)
+        self.stage, self.place = stage, _Kept(stage.nodes)
         self.inputs = list(map(_Input, stage.inputs))
         self.in_cells = in_cells[stage.nodes][..., None] if in_cells[stage.nodes].any() else None
 
@@ -115,7 +115,7 @@ class ManyPoints:
             in_cells[loop.fed_by] = True
         self._tasks = [_Task(stage, in_cells) for stage in stages]
         self._size, self._outputs = graph.size, _Input(outputs)
-        self._variables = _Place(np.arange(1, graph.variables + 1))
+        self._variables = _Kept(np.arange(1, graph.variables + 1))
         widths = list(map(_width, stages))
         self.stages, self.calls = len(stages), sum(stage.call is not None for stage in stages)
         # That are worked on for each point, and that are so in calls.

@@ -196,10 +196,11 @@ class Description:
         first, domain, store = compiled.first, compiled.domain, compiled.calculator.store
         if not compiled.layout.sign or not np.isfinite([domain.lower, domain.upper]).all():
             return
-        found = ranges(store, first.graph, first.values[:1], domain.lower, domain.upper)
+        found = ranges(store, first.graph, first.values[:1], domain.lower, domain.upper, quick=True)
         if np.isfinite([found.low, found.high]).all():
             low, high = found.low.item(), found.high.item()
-            yield f"the bounds alone keep the objective between {low:.10g} and {high:.10g}"
+            error = ", unless it is an error value" if found.error.any() else ""
+            yield f"the bounds alone keep the objective between {low:.10g} and {high:.10g}{error}"
 
     def _domains(self) -> Iterator[str]:
         domain, kinds = self.compiled.domain, self.kinds

@@ -25,7 +25,7 @@ _NO_LIMIT = 1e-12  # a smaller limit is a rounded 0
 _SWAMPING = 1e4
 # Where the formulas cannot be followed, their terms are taken to be this many times the result.
 _UNSEEN = 1e4
-_WORTH_A_PLAN = 2000  # points, as a search tries at least so many
+_USES = 4  # a search tries at least so many samples
 _TO_JUDGE = 6e-8  # nominal seconds for each output at each point of a sample
 
 
@@ -140,6 +140,8 @@ class SheetFunctions:
             terms = np.minimum(np.where(terms > 0, terms, limits * (limits > _NO_LIMIT)), 1.0)
         # At the latest point; see ConstraintRows.excess.
         self.row_sizes = self._usual_sizes = Sizes(terms, np.where(layout.whole, 0.0, np.inf))
+        self._at_once: AtOnce | None = None
+        self._too_few = 1  # points to be worth trying at once
         self._first = self._trace = first
         self._design: tuple[Trace | None, Floats] = (None, np.empty(0))
         self._squares: dict[tuple[int, int], Squares | None] = {}
@@ -177,14 +179,10 @@ class SheetFunctions:
             self._latest = x, point
         return self._latest[1]
 
-    @cached_property
-    def _at_once(self) -> AtOnce | None:
-        if self.other:
-            return None
-        first = self._first
-        return AtOnce.of(self.cone.store, first.graph, first.values, _WORTH_A_PLAN, self.effort)
-
     def effort_for(self, count: int) -> float:
+        if self._at_once is None and count > self._too_few and not self.other:
+            first, store, self._too_few = self._first, self.cone.store, count
+            self._at_once = AtOnce.of(store, first.graph, first.values, count, self.effort, _USES)
         singly = count * self.effort
         if count == 1 or not self._at_once:
             return singly

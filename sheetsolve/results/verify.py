@@ -26,40 +26,40 @@ class Severity(StrEnum):
         return list(Severity).index(self)
 
 
-class Rule(NamedTuple):
+class VerifyRule(NamedTuple):
     severity: Severity  # the gravest that it gives
     summary: str
 
 
 ERROR, WARNING, NOTE = Severity
 RULES = {
-    "expectation": Rule(ERROR, "an assertion given with --expect is false"),
-    "circular-reference": Rule(ERROR, "a cell depends on itself"),
-    "error-value": Rule(ERROR, "an error value starts in this cell"),
-    "stale-value": Rule(ERROR, "a saved value does not follow from its formula"),
-    "no-saved-values": Rule(NOTE, "formulas were saved without their values"),
-    "broken-model": Rule(ERROR, "the saved Solver model cannot be run"),
-    "infeasible-model": Rule(ERROR, "no values meet all the constraints"),
-    "unbounded-model": Rule(ERROR, "the objective improves without limit"),
-    "infeasible-point": Rule(ERROR, "the saved values break the model's constraints"),
-    "not-optimal": Rule(ERROR, "other values give a better objective"),
-    "idle-variable": Rule(WARNING, "a variable affects neither objective nor constraints"),
-    "integers-ignored": Rule(WARNING, "Solver is set to ignore the integer constraints"),
-    "simplex-nonlinear": Rule(WARNING, "Simplex LP is chosen for a model that is not linear"),
-    "held-at-zero": Rule(WARNING, "the non-negative option holds a fitted coefficient at 0"),
-    "unsolved-fit": Rule(ERROR, "a fit's coefficients are not the best ones"),
-    "fit-misses-rows": Rule(ERROR, "a fit's error total leaves out rows"),
-    "rmse-count": Rule(ERROR, "an RMSE divides by the wrong count"),
-    "odd-formula": Rule(WARNING, "a formula differs from the run that it sits in"),
-    "overwritten-formula": Rule(WARNING, "a number is typed over a run of formulas"),
-    "short-range": Rule(WARNING, "a range stops short of its data"),
-    "slid-reference": Rule(WARNING, "a copied reference slid because a $ is missing"),
-    "number-as-text": Rule(WARNING, "a totalled range holds numbers stored as text"),
-    "negated-power": Rule(WARNING, "Excel reads -x^2 as (-x)^2"),
-    "changed-formula": Rule(WARNING, "formulas, names or sheets differ from --against"),
-    "changed-input": Rule(WARNING, "constants differ from --against"),
-    "changed-result": Rule(NOTE, "the same formulas give other values than in --against"),
-    "second-opinion": Rule(WARNING, "the file, sheetsolve and the formulas package disagree"),
+    "expectation": VerifyRule(ERROR, "an assertion given with --expect is false"),
+    "circular-reference": VerifyRule(ERROR, "a cell depends on itself"),
+    "error-value": VerifyRule(ERROR, "an error value starts in this cell"),
+    "stale-value": VerifyRule(ERROR, "a saved value does not follow from its formula"),
+    "no-saved-values": VerifyRule(NOTE, "formulas were saved without their values"),
+    "broken-model": VerifyRule(ERROR, "the saved Solver model cannot be run"),
+    "infeasible-model": VerifyRule(ERROR, "no values meet all the constraints"),
+    "unbounded-model": VerifyRule(ERROR, "the objective improves without limit"),
+    "infeasible-point": VerifyRule(ERROR, "the saved values break the model's constraints"),
+    "not-optimal": VerifyRule(ERROR, "other values give a better objective"),
+    "idle-variable": VerifyRule(WARNING, "a variable affects neither objective nor constraints"),
+    "integers-ignored": VerifyRule(WARNING, "Solver is set to ignore the integer constraints"),
+    "simplex-nonlinear": VerifyRule(WARNING, "Simplex LP is chosen for a model that is not linear"),
+    "held-at-zero": VerifyRule(WARNING, "the non-negative option holds a fitted coefficient at 0"),
+    "unsolved-fit": VerifyRule(ERROR, "a fit's coefficients are not the best ones"),
+    "fit-misses-rows": VerifyRule(ERROR, "a fit's error total leaves out rows"),
+    "rmse-count": VerifyRule(ERROR, "an RMSE divides by the wrong count"),
+    "odd-formula": VerifyRule(WARNING, "a formula differs from the run that it sits in"),
+    "overwritten-formula": VerifyRule(WARNING, "a number is typed over a run of formulas"),
+    "short-range": VerifyRule(WARNING, "a range stops short of its data"),
+    "slid-reference": VerifyRule(WARNING, "a copied reference slid because a $ is missing"),
+    "number-as-text": VerifyRule(WARNING, "a totalled range holds numbers stored as text"),
+    "negated-power": VerifyRule(WARNING, "Excel reads -x^2 as (-x)^2"),
+    "changed-formula": VerifyRule(WARNING, "formulas, names or sheets differ from --against"),
+    "changed-input": VerifyRule(WARNING, "constants differ from --against"),
+    "changed-result": VerifyRule(NOTE, "the same formulas give other values than in --against"),
+    "second-opinion": VerifyRule(WARNING, "the file, sheetsolve and the formulas package disagree"),
 }
 
 

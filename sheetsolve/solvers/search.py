@@ -11,7 +11,7 @@ from sheetsolve.solvers import linearising, local
 from sheetsolve.solvers.annealing import Annealer
 from sheetsolve.solvers.evidence import Enumeration
 from sheetsolve.solvers.problem import Outcome, Point, Problem, Stop
-from sheetsolve.solvers.tolerances import LEAST_PROGRESS
+from sheetsolve.solvers.tolerances import AS_ZERO, LEAST_PROGRESS
 from sheetsolve.solvers.trials import Trials, magnitudes, scattered
 
 METHOD = "seeded search"
@@ -105,8 +105,7 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
     if not np.isfinite(high - low).all():
         return  # the objective has run away to the largest numbers
     deadline = trials.work + work
-    record = [np.inf, 0]
-
+    lowest, idle = np.inf, 0  # the best merit, and the generations since it fell
     size_of_population = max(trials.affordable(_LARGEST_POPULATION, _A_GENERATION), _A_GENERATION)
 
     def merits(z: Floats) -> Floats:
@@ -116,10 +115,14 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
         return trials.among(_rounded(problem, points))
 
     def stalled(intermediate_result: object) -> bool:
+        nonlocal lowest, idle
         best = getattr(intermediate_result, "fun", np.inf)
-        record[:] = (best, 0) if best < record[0] - 1e-9 * abs(best) else (record[0], record[1] + 1)
-        return bool(trials.work > deadline or record[1] > 30 + 3 * len(low))
+        lowest, idle = (
+            (best, 0) if best < lowest - LEAST_PROGRESS * abs(best) else (lowest, idle + 1)
+        )
+        return bool(trials.work > deadline or idle > 30 + 3 * len(low))
 
+    inside = AS_ZERO * (high - low)  # SciPy refuses a start that rounding puts outside
     with np.errstate(all="ignore"):
         differential_evolution(
             merits,
@@ -134,7 +137,7 @@ def _evolve(trials: Trials, problem: Problem, around: Floats, spread: float, wor
             rng=trials.random,
             callback=stalled,
             polish=False,
-            x0=np.clip(around[free], low + 1e-9 * (high - low), high - 1e-9 * (high - low)),
+            x0=np.clip(around[free], low + inside, high - inside),
         )
 
 

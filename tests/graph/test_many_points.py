@@ -126,6 +126,8 @@ def test_models_with_choices_lookups_errors_and_recurrences():
         "NPV(A1/100,A2:A3)+PMT(A1/100,10,A2)",
         'LEN(TEXT(A1*A2,"0.0"))',
         "MEDIAN(A1:A3)",
+        "SUBTOTAL(9,A1:A3)*SUBTOTAL(104,A1:A3)",
+        'MAX(IF(A1>5,"x",A2*1),IF(A1>2,TRUE,-1))',
         "SUM(MMULT(TRANSPOSE(A1:A3),J1:K3))",
     ],
 )
@@ -146,6 +148,25 @@ def test_the_graph_alone_gives_these(formula):
 )
 def test_an_address_or_a_size_that_varies_is_left_to_the_evaluator(formula):
     assert compare(TABLE | {"B1": "=" + formula}, "A1", "B1", [[1], [2], [3]]) < 0.5
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"B1": "=MIN(_xlfn.XLOOKUP(A1,J2:J3,L2:L3,0),50)", "J3": 3},
+        {"B1": "=SUM(_xlfn.XLOOKUP(A1,J2:J3,L2:L3,0),5)"},
+        {"B1": "=IF(A1>1,_xlfn.LAMBDA(_xlpm.x,3*_xlpm.x),_xlfn.LAMBDA(_xlpm.x,2*_xlpm.x))(10)"},
+        {"B1": "=IF(A1>1,_xlfn.LAMBDA(_xlpm.x,3*_xlpm.x),5)(10)"},
+        {"B1": "=IF(A1>1,(J1,J2),5)"},
+        {"B1:B3": "=INDEX($J$1:$J$4,$A$1)"},
+        {"B1": '=ISREF(INDIRECT("J"&A1))'},
+        {"B1": "=ISREF(IF(A1>1,J1,5))"},
+        {"B1": "=SUBTOTAL(7,A1:A2)"},
+    ],
+)
+def test_a_result_that_may_become_a_reference_or_a_lambda(cells):
+    for first in range(4):
+        compare(TABLE | {"A2": 4} | cells, "A1", "B1:B3", np.roll([[0], [1], [2], [3]], first))
 
 
 @pytest.mark.parametrize(

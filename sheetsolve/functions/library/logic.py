@@ -83,6 +83,7 @@ def _truth(*operands: Interval) -> Interval:
     pointwise=True,
     quick=lambda c, a, b: a if c else b,
     expands=True,
+    refers=True,
     picks=lambda _, *branches: branches,
     bounds=_either,
 )
@@ -91,7 +92,12 @@ def if_(condition: Values, then: Lazy, otherwise: Lazy | Values) -> Operand:
 
 
 @function(
-    "CHOOSE", "integer lazy+", pointwise=True, expands=True, picks=lambda _, *options: options
+    "CHOOSE",
+    "integer lazy+",
+    pointwise=True,
+    expands=True,
+    refers=True,
+    picks=lambda _, *options: options,
 )
 def choose(index: Values, *options: Lazy) -> Operand:
     valid = (index.numbers >= 1) & (index.numbers <= len(options))
@@ -124,7 +130,7 @@ def _first_true(
     return steered(chosen, *aligned(tried))
 
 
-@function("IFS", "(lazy lazy)+", expands=True, picks=lambda *pairs: pairs[1::2])
+@function("IFS", "(lazy lazy)+", expands=True, refers=True, picks=lambda *pairs: pairs[1::2])
 def ifs(*arguments: Lazy) -> Operand:
     def test(condition: Lazy) -> Callable[[], Values]:
         return lambda: as_logical(condition.values())
@@ -137,6 +143,7 @@ def ifs(*arguments: Lazy) -> Operand:
     "key lazy lazy+",
     pointwise=True,
     expands=True,
+    refers=True,
     picks=lambda *all_: (*all_[2::2], all_[-1]),
 )
 def switch(value: Values, *arguments: Lazy) -> Operand:

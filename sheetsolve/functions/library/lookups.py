@@ -221,6 +221,7 @@ def xmatch(key: Values, vector: Range, match_mode: Values, search_mode: Values) 
     "XLOOKUP",
     "key array array lazy? integer~0 integer~1",
     expands=True,
+    refers=True,
     picks=lambda *given: given[2:4],
 )
 def xlookup(

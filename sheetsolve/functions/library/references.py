@@ -129,6 +129,7 @@ def _any_entry(table: Interval, *places: Interval | None) -> Interval:
     "INDEX",
     "table integer integer? integer~1",
     expands=True,
+    refers=True,
     picks=lambda table, *_: [table],
     bounds=_any_entry,
 )

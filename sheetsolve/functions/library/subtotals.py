@@ -14,7 +14,7 @@ from sheetsolve.functions.library.arguments import agreed
 from sheetsolve.functions.library.totals import Source
 from sheetsolve.functions.runner import as_values, call
 from sheetsolve.functions.signature import Kind
-from sheetsolve.functions.site import Areas, Operand, here, influence, switched
+from sheetsolve.functions.site import PASSED_ON, Areas, Operand, here, influence, switched, traced
 from sheetsolve.functions.table import find
 from sheetsolve.graph.nodes import Form
 
@@ -70,7 +70,10 @@ def _applied(name: str, sources: list[Source], *rest: Values) -> Values:
     declared = find(name)
     assert declared is not None
     kinds = [Kind.TABLE] * len(sources) + [p.kind for p in declared.signature.fixed[1:]]
-    return as_values(call(declared, kinds, [*sources, *rest]))
+    result = as_values(call(declared, kinds, [*sources, *rest]))
+    if declared.expands:
+        return result
+    return traced(PASSED_ON, Values(result.numbers, result.tags), (result,))
 
 
 def _not_references(sources: tuple[Source, ...]) -> Values | None:
@@ -78,7 +81,7 @@ def _not_references(sources: tuple[Source, ...]) -> Values | None:
     return Values.error(VALUE).after(*arrays) if arrays else None
 
 
-@function("SUBTOTAL", "integer areas+", needs_cells=True)
+@function("SUBTOTAL", "integer areas+", expands=True, needs_cells=True)
 def subtotal(which: Values, *sources: Source) -> Operand:
     hundreds, number = divmod(agreed(which.numbers), 100)
     if hundreds not in (0, 1) or not 1 <= number <= 11:
@@ -89,7 +92,7 @@ def subtotal(which: Values, *sources: Source) -> Operand:
     return _not_references(sources) or _applied(_OF_RANGES[number - 1], sieved)
 
 
-@function("AGGREGATE", "integer integer table+", needs_cells=True)
+@function("AGGREGATE", "integer integer table+", expands=True, needs_cells=True)
 def aggregate(which: Values, options: Values, *sources: Source) -> Operand:
     number, option = agreed(which.numbers), agreed(options.numbers)
     takes_k = number > len(_OF_RANGES)

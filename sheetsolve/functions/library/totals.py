@@ -1,7 +1,7 @@
 """Sums, counts, averages and extremes."""
 
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from sheetsolve.cells.values import (
 from sheetsolve.functions.coercion import as_number
 from sheetsolve.functions.declare import function
 from sheetsolve.functions.library.operators import add, divide, multiply, subtract
-from sheetsolve.functions.site import Areas, Range, adjusted, here, influence, is_typed, switched
+from sheetsolve.functions.site import Areas, Conversion, Range, here, influence, is_typed, switched
 from sheetsolve.functions.windows import (
     Reduction,
     Windows,
@@ -38,6 +38,7 @@ from sheetsolve.functions.windows import (
     strips,
     total,
 )
+from sheetsolve.graph.intervals import Interval
 from sheetsolve.graph.nodes import Form
 
 Source = Range | Areas
@@ -59,12 +60,35 @@ def items(*sources: Source, typed: bool = True) -> Iterator[tuple[Values, Window
                 yield switched(ZERO, influence(*part.steering)).reshape(1), Windows(0, 0)
 
 
+@cache
+def _filling(filler: float) -> Conversion:
+    def convert(values: Values) -> Values:
+        if values.tags is None:
+            return values
+        numbers = np.where(values.tags == NUMBER, values.numbers, filler)
+        return Values(numbers, values.errors, values.nodes)
+
+    return Conversion(convert=convert, converted=lambda given: given.or_filler(filler))
+
+
 def numbers_or(values: Values, filler: float) -> Values:
     """Blanks, texts and logicals replaced. They keep their nodes, as they may turn into numbers."""
-    if values.tags is None:
-        return values
-    numbers = np.where(values.tags == NUMBER, values.numbers, filler)
-    return Values(numbers, values.errors, values.nodes)
+    return _filling(filler)(values)
+
+
+def _zero_for_none(extreme: Values) -> Values:
+    return Values(
+        np.where(np.isinf(extreme.numbers), 0.0, extreme.numbers), extreme.tags, extreme.nodes
+    )
+
+
+def _or_zero(extreme: Interval) -> Interval:
+    unlimited = np.isinf(extreme.low) | np.isinf(extreme.high)
+    return extreme.unless(unlimited, extreme | Interval.between(0.0, 0.0))
+
+
+# The largest or the smallest of no numbers is 0.
+_OF_NONE = Conversion(convert=_zero_for_none, converted=_or_zero)
 
 
 def counted(strip: Values, windows: Windows, flags: Bools) -> Values:
@@ -121,10 +145,9 @@ def _average_of(pieces: list[tuple[Values, Windows]]) -> Values:
 
 def extreme_of(pieces: list[tuple[Values, Windows]], reduction: Reduction) -> Values:
     parts = [w.fold(numbers_or(strip, reduction.identity), reduction) for strip, w in pieces]
-    result = _combine(parts, reduction)
-    if not (empty := np.isinf(result.numbers)).any():
-        return result
-    return adjusted(Values(np.where(empty, 0.0, result.numbers), result.tags), result)
+    result, graph = _combine(parts, reduction), here().graph
+    mixed = graph is not None and any(graph.has_mixed_nodes(strip) for strip, _ in pieces)
+    return _OF_NONE(result, always=mixed or bool(np.isinf(result.numbers).any()))
 
 
 def _with_texts(sources: tuple[Source, ...]) -> list[tuple[Values, Windows]]:

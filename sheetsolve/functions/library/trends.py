@@ -58,8 +58,8 @@ def _fit(y: Values, x: Values, constant: bool) -> _Trend:
     count, terms = y.shape[2], x.shape[1] + 1
     if terms > _MOST_PREDICTORS + 1:
         raise Gap(f"fits more than {_MOST_PREDICTORS} predictors")
-    on_tape = 1 if x.nodes is None and y.nodes is None else terms
-    allow(max(x.shape[0], y.shape[0]), (terms + 1) * (count + terms) * on_tape)
+    in_graph = 1 if x.nodes is None and y.nodes is None else terms
+    allow(max(x.shape[0], y.shape[0]), (terms + 1) * (count + terms) * in_graph)
     rows = _stacked([Values(np.full((1, 1, count), float(constant))), x, y])
     floors = _COLLINEAR**2 * np.square(rows.numbers).sum(axis=2, keepdims=True)
     rows = side_by_side([rows, Values(np.eye(terms + 1, terms)[None])])
