@@ -1,12 +1,12 @@
 """Arguments in, report out."""
 
 import argparse
+import atexit
 import gc
 import json
 import os
 import re
 import sys
-import threading
 from collections.abc import Sequence
 from importlib import util
 from pathlib import Path
@@ -18,7 +18,6 @@ from sheetsolve.cli.commands import COMMANDS, Command
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.results.base import Failure, Result
-from sheetsolve.solvers import LEFT_RUNNING
 
 _EXAMPLES = """examples:
   sheetsolve solve model.xlsx
@@ -144,12 +143,14 @@ def program() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Little here is cyclic garbage, and looking for it takes a fifth of the start-up.
     gc.set_threshold(200_000)
+    # Freeing everything at exit takes up to a tenth of a run, and a solver that ignored the time
+    # limit may still be using its memory. Registered first, this runs after all other clean-up.
+    status = 1
+    atexit.register(lambda: os._exit(status))
     try:
         status = main()
-    finally:
-        gc.freeze()
-    if any(thread.name == LEFT_RUNNING for thread in threading.enumerate()):
-        os._exit(status)  # a usual exit would pull the solver's memory from under it
+    except SystemExit as early:
+        status = early.code if isinstance(early.code, int) else status
     return status
 
 

@@ -10,7 +10,6 @@ from typing import TypeVar
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
-from sheetsolve.solvers import LEFT_RUNNING
 from sheetsolve.solvers.problem import Limits, Point, Problem, Progress, Stop
 from sheetsolve.solvers.tolerances import AS_ZERO
 
@@ -110,7 +109,7 @@ class Trials:
             except Exception as error:
                 future.set_exception(error)
 
-        threading.Thread(target=run, name=LEFT_RUNNING, daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()
         while not wait([future], _GLANCE).done:
             if (stop := self.reason_to_stop()) and not wait([future], _TO_STOP).done:
                 raise Halt(stop)

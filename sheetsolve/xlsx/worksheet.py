@@ -2,9 +2,12 @@
 
 import html
 import re
+from array import array
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 
 import numpy as np
+import orjson
 from numpy.lib.stride_tricks import sliding_window_view
 
 from sheetsolve.arrays import Floats, Ints
@@ -76,6 +79,17 @@ def _strings(scan: Scan, starts: Ints, stops: Ints) -> list[str]:
     return list(map(unescape_controls, strings)) if "_x" in joined else strings
 
 
+def _parsed(digits: Ints) -> Floats:
+    """A number from each row of bytes. JSON's parser is twice as quick, but takes no .5 or +1."""
+    listed = np.full((len(digits), _WIDEST_NUMBER + 1), ord(","), np.uint8)
+    np.maximum(digits, ord(" "), out=listed[:, 1:])
+    listed[0, 0] = ord("[")
+    with suppress(ValueError, TypeError):
+        if len(found := orjson.loads(listed.tobytes() + b"]")) == len(digits):
+            return np.frombuffer(array("d", found))
+    return digits.view(f"S{_WIDEST_NUMBER}").ravel().astype(np.float64)
+
+
 def _numbers(scan: Scan, starts: Ints, stops: Ints) -> Floats:
     windows = sliding_window_view(np.frombuffer(scan.xml, np.uint8), _WIDEST_NUMBER)
     lengths, numbers = stops - starts, np.empty(len(starts))
@@ -85,7 +99,7 @@ def _numbers(scan: Scan, starts: Ints, stops: Ints) -> Floats:
         batch = slice(first, first + _BATCH)
         digits = windows[starts[batch]] * _MASKS[lengths[batch]]
         digits[long[(long >= first) & (long < batch.stop)] - first, 0] = ord("0")
-        numbers[batch] = digits.view(f"S{_WIDEST_NUMBER}").ravel().astype(np.float64)
+        numbers[batch] = _parsed(digits)
     numbers[long] = list(map(float, scan.pieces(starts[long], stops[long])))
     return numbers
 

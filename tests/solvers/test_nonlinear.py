@@ -130,10 +130,13 @@ def tour(count, seed=0):
     return cells, saved_model("$C$1", "min", order, [(order, "dif", "alldiff")]), distances
 
 
-@pytest.mark.parametrize(("count", "status"), [(5, "optimal"), (9, "feasible")])
-def test_a_tour_against_every_order(count, status):
+@pytest.mark.parametrize(
+    ("count", "method", "status"),
+    [(5, "auto", "optimal"), (9, "auto", "optimal"), (9, "evolutionary", "feasible")],
+)
+def test_a_tour_against_every_order(count, method, status):
     cells, names, distances = tour(count)
-    result = solved(cells, names)
+    result = solved(cells, names, method=method)
     orders = np.array([(0, *rest, 0) for rest in itertools.permutations(range(1, count))])
     assert sorted(values(result)) == list(range(1, count + 1))
     assert (result.status, result.objective) == (

@@ -10,7 +10,7 @@ from lxml import etree
 from models import saved_model, stored
 from openpyxl.chart import BarChart
 from package_checks import assert_no_new_faults, convert, faults, needs_libreoffice
-from sheets import as_bytes, author, edited, packed, parts_of
+from sheets import as_bytes, author, calculated, column, edited, packed, parts_of
 
 import sheetsolve
 from sheetsolve import SheetsolveError
@@ -198,3 +198,9 @@ def test_what_cannot_be_read_is_named(monkeypatch, tmp_path, data, message):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(SheetsolveError, match=message):
         sheetsolve.recalc(io.BytesIO(data), set={"Z9": 1}, output=tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize("spelling", [b".5", b"+0.5", b"00.5", b"5.E-1", b" 0.5 ", b"5E-001"])
+def test_a_number_in_any_spelling(spelling):
+    data = edited(author({"A1": [7, 2]}), {b"<v>7</v>": b"<v>%b</v>" % spelling})
+    assert column(calculated(data), "A1:A2") == [0.5, 2]
