@@ -1,4 +1,4 @@
-"""The shortest round trip through ten sites, by a seeded search over their order."""
+"""The shortest round trip through ten sites, proven by trying every order."""
 
 from pathlib import Path
 
