@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.runs import grouped
 
 # A label for each cell of a block. Cells with equal labels belong together.
 Groups: TypeAlias = Ints | Floats | Bools
@@ -29,9 +30,7 @@ class Split(Exception):
         groups = self.groups
         if groups is None or len(groups) != count or (groups == groups[0]).all():
             return np.array_split(np.arange(count), 2)
-        order = np.argsort(groups, kind="stable")
-        ordered = groups[order]
-        return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+        return grouped(groups)
 
 
 class Gap(Exception):

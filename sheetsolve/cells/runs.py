@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sheetsolve.arrays import Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 
 
 def runs(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
@@ -35,3 +35,10 @@ def tree_cover(starts: Ints, stops: Ints, length: int) -> tuple[list[Ints], list
         rights.append(np.where(taken, first + stops, -1))
         first, length, starts, stops = first + length, length // 2, starts >> 1, stops >> 1
     return lefts, rights
+
+
+def grouped(labels: Ints | Floats | Bools) -> list[Ints]:
+    """The positions of each distinct label, from the lowest label up."""
+    order = np.argsort(labels, kind="stable")
+    ordered = labels[order]
+    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)

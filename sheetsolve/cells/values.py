@@ -162,6 +162,11 @@ class Values:
         return np.zeros(self.shape, np.uint8) if self.tags is None else self.tags
 
     @property
+    def bare(self) -> "Values":
+        """Without their nodes."""
+        return Values(self.numbers, self.tags)
+
+    @property
     def errors(self) -> Ints | None:
         """The tag of each error and 0 elsewhere, or None if there is no error."""
         if self.tags is None or self.tags.max(initial=0) < FIRST_ERROR:

@@ -41,10 +41,10 @@ def fill(session: Session, block: Block) -> Values:
         if all(RANDOM.isdisjoint(other.calls) for other in needed):
             found, left = cone.at_once(tried)
             numbers[:], tags[:] = found.numbers, found.kinds
+            session.resized = dict(resized)  # building the graph cleared it
         for trial in np.flatnonzero(left).tolist():
             session.seed = seed + (trial + 1 << 32)
             store.write(inputs, tried[trial])
-            session.resized = dict(resized)
             cone.recalculate()
             if session.resized != resized:
                 raise Gap("is a Data Table whose trial values change the size of a spill")

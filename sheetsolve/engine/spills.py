@@ -105,7 +105,7 @@ class ResizingCone(Cone):
         every = Values(point[None], None, np.arange(1, len(point) + 1)[None])
         any_one = graph.record(INFLUENCE, Values(np.zeros(1)), [every])
         decider = Values(np.zeros(values.shape), None, nodes_of(any_one) * self._behind)
-        bare = Values(values.numbers, values.tags)
+        bare = values.bare
         return graph.record(CHOICES[Form.SWITCH], bare, [values, decider]), graph
 
 

@@ -67,7 +67,7 @@ class Elsewhere:
 
 def interval_of(values: Values) -> Interval:
     """Of constants."""
-    kinds, numbers = values.kinds, as_number(Values(values.numbers, values.tags)).numbers
+    kinds, numbers = values.kinds, as_number(values.bare).numbers
     other = (kinds != NUMBER) & (kinds < FIRST_ERROR)
     return Interval(numbers, numbers, kinds >= FIRST_ERROR, other & (kinds != LOGICAL), other)
 

@@ -188,7 +188,7 @@ class _Recording:
         last = graph.entries[-1] if own else None
         if isinstance(last, Operation) and nodes is not None and np.array_equal(nodes, last.nodes):
             return last
-        graph.record(PASSED_ON, Values(result.numbers, result.tags), (result,))
+        graph.record(PASSED_ON, result.bare, (result,))
         last = graph.entries[-1]
         assert isinstance(last, Operation)
         return last
@@ -216,6 +216,6 @@ def call(
         return recorded
     if isinstance(result, Values) and result.nodes is not None:
         first = graph.size
-        result = graph.record(PASSED_ON, Values(result.numbers, result.tags), (result,))
+        result = graph.record(PASSED_ON, result.bare, (result,))
         graph.mix(first)
     return result

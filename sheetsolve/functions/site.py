@@ -130,7 +130,7 @@ class Conversion(Rule):
         graph = here().graph if values.nodes is not None else None
         if graph is None or not (always or graph.has_mixed_nodes(values)):
             return result
-        found = graph.record(self, Values(result.numbers, result.tags), (values,))
+        found = graph.record(self, result.bare, (values,))
         return Values(found.numbers, found.tags, nodes_of(found) * (nodes_of(values) > 0))
 
     def values(self, *arguments: Values) -> Values:
@@ -149,7 +149,7 @@ def steering_of(operand: Operand) -> tuple[Values, ...]:
 
 def restricted(x: Values, outside: Bools) -> Values:
     """#NUM! outside a domain. The result is not called linear: a line is never an error."""
-    result = Values(x.numbers, x.tags).failing(outside, NUM)
+    result = x.bare.failing(outside, NUM)
     return traced(_DOMAIN, result, (x,))
 
 
@@ -162,7 +162,7 @@ def switched(result: Values, *deciders: Values, form: Form = Form.SWITCH) -> Val
             ):
                 decider = influence(decider)  # the result was padded to a longer array
             whole = result.broadcast(*np.broadcast_shapes(result.shape, decider.shape))
-            bare = Values(whole.numbers, whole.tags)
+            bare = whole.bare
             result = traced(CHOICES[form], bare, (whole, decider))
     return result
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Gap, Split
+from sheetsolve.cells.runs import grouped
 from sheetsolve.cells.values import Values
 from sheetsolve.graph.nodes import Graph, Loop, Operation, RecordedCall, Rule, nodes_of
 
@@ -94,8 +95,7 @@ def _unrolled(loop: Loop, stages: list[Stage], size: int) -> list[Stage] | None:
         return None
     parts = []
     for position, (stage, levels) in enumerate(timed):
-        order = np.argsort(levels, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(levels[order])) + 1):
+        for rows in grouped(levels):
             parts.append((int(levels[rows[0]]), position, stage[rows]))
     return [stage for _, _, stage in sorted(parts, key=lambda part: part[:2])]
 

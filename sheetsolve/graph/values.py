@@ -26,7 +26,7 @@ class _Kept:
 class _Input:
     def __init__(self, given: Values) -> None:
         nodes = nodes_of(given)
-        self.given = Values(given.numbers, given.tags)[..., None]
+        self.given = given.bare[..., None]
         self.place = _Kept(nodes) if nodes.any() else None
         self.constants = None if nodes.all() else nodes == 0
 

@@ -73,7 +73,7 @@ def _applied(name: str, sources: list[Source], *rest: Values) -> Values:
     result = as_values(call(declared, kinds, [*sources, *rest]))
     if declared.expands:
         return result
-    return traced(PASSED_ON, Values(result.numbers, result.tags), (result,))
+    return traced(PASSED_ON, result.bare, (result,))
 
 
 def _not_references(sources: tuple[Source, ...]) -> Values | None:

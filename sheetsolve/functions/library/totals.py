@@ -137,8 +137,7 @@ def _average_of(pieces: list[tuple[Values, Windows]]) -> Values:
     graph = here().graph
     # What is always a number or an error always counts, as an error is the result anyway.
     bare = [
-        (strip if graph and graph.has_mixed_nodes(strip) else Values(strip.numbers, strip.tags), w)
-        for strip, w in pieces
+        (strip if graph and graph.has_mixed_nodes(strip) else strip.bare, w) for strip, w in pieces
     ]
     return divide(_sum_of(pieces, lambda x: x), _count_of(bare, lambda tags: tags == NUMBER))
 
