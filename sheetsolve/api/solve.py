@@ -48,6 +48,7 @@ def request(options: ModelOptions) -> Request:
         options["subject_to"],
         options["allow_negative"],
         options["keep_integers"],
+        options["hold"],
     )
 
 

@@ -38,6 +38,7 @@ class Request:
     subject_to: Sequence[str] = ()
     allow_negative: bool = False
     keep_integers: bool = False
+    hold: Sequence[str] = ()
 
 
 def parse_constraints(calculator: Calculator, text: str, sheet: int) -> list[Constraint]:

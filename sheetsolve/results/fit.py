@@ -84,6 +84,8 @@ class Fit(Estimates):
     plot: Plot = field(repr=False, metadata=FOR_REPORTS)
     # An array R such that R'R is the covariance of the coefficients, if all are determined.
     covariance_root: Any = field(repr=False, compare=False, metadata=FOR_REPORTS)
+    # Only where the plain interval misleads. An end is None if the data set no limit on that side.
+    profile_intervals: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
 
     @property
     def null_deviance(self) -> float:

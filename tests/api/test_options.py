@@ -49,6 +49,7 @@ SAMPLES = {
     "target": ("B1=3", ["B1", 3], [{"B1": 3}, "B1", ("B1", "x"), (3, "B1"), ("B1", np.inf)]),
     "by": ("A1", "A1", [1]),
     "subject_to": ("A1<=2", "A1<=2", [[1], {"A1": 2}]),
+    "hold": ("A1", "A1", [[1], {"A1": 2}]),
     "confidence": ("90%", 90, [0, 1, 100, "high", None]),
     "holdout": ("0.3", 0.3, [-0.3, True]),
     "output": ("a.xlsx", "a.xlsx", [1, b"a.xlsx"]),

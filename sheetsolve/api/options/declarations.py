@@ -125,6 +125,9 @@ class ModelOptions(InputOptions, total=False):
         ),
     ]
     by: Annotated[str | None, BY]
+    hold: Annotated[
+        str | Sequence[str], _texts(Section.MODEL, "CELLS", "cells that keep their values")
+    ]
     subject_to: Annotated[
         str | Sequence[str],
         _texts(Section.MODEL, "RULE", 'a constraint, as "B2:B9<=C2:C9" or "B2:B9 integer"'),
