@@ -74,6 +74,7 @@ class Book:
     texts: Texts
     # By (the sheet's position, or None for the whole workbook; the name in lower case).
     names: dict[tuple[int | None, str], str] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)  # of those names, with their capitals
     tables: dict[str, ExcelTable] = field(default_factory=dict)
     active: int = 0  # the sheet that was showing
     date1904: bool = False

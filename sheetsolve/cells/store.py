@@ -33,6 +33,15 @@ def key(sheet: int | Ints, row: int | Ints, column: int | Ints) -> int | Ints:
     return sheet * _SHEET + column * _COLUMN + row
 
 
+@overload
+def places(keys: int) -> tuple[int, int, int]: ...
+@overload
+def places(keys: Ints) -> tuple[Ints, Ints, Ints]: ...
+def places(keys: int | Ints) -> tuple[int | Ints, int | Ints, int | Ints]:
+    """The sheets, rows and columns that some keys stand for."""
+    return keys // _SHEET, keys % _COLUMN, keys % _SHEET // _COLUMN
+
+
 class Index:
     """A set of cells in key order, so that part of a column is a run of positions."""
 
@@ -154,8 +163,7 @@ class Store:
 
     def places(self, slots: int | Ints) -> tuple[Ints, Ints, Ints]:
         """The sheets, rows and columns of some slots. For one slot, each has no axis."""
-        keys = self.keys[slots]
-        return keys // _SHEET, keys % _COLUMN, keys % _SHEET // _COLUMN
+        return places(self.keys[slots])
 
     def address(self, slot: int) -> Address:
         sheet, row, column = map(int, self.places(slot))
