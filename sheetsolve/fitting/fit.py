@@ -9,9 +9,10 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.fitting import checks, diagnostics, words
+from sheetsolve.fitting.columns import FitCells, fit_cells
 from sheetsolve.fitting.estimates import EXACT, estimates, is_free, obstacle
 from sheetsolve.fitting.inference import Regression
-from sheetsolve.fitting.observations import FitCells, FitRows, fit_cells, fit_rows, fitted_slopes
+from sheetsolve.fitting.observations import FitRows, fit_rows, fitted_slopes
 from sheetsolve.fitting.refits import NoRefit, Refits
 from sheetsolve.fitting.statistics import Statistics, Term
 from sheetsolve.graph.nodes import Form

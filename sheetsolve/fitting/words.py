@@ -7,7 +7,7 @@ import numpy as np
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import Area
 from sheetsolve.cells.store import key
-from sheetsolve.fitting.observations import FitCells
+from sheetsolve.fitting.columns import FitCells
 from sheetsolve.fitting.statistics import INTERCEPT, Term
 from sheetsolve.formula.tokens import Rectangle, scan
 from sheetsolve.model.compilation import Compiled
