@@ -7,7 +7,7 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.fitting.designs.layout import Entries
 from sheetsolve.fitting.designs.table import Calculated
-from sheetsolve.fitting.tails import t_critical
+from sheetsolve.fitting.intervals import Bands, Uncertainty
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.regress import Prediction
 
@@ -36,19 +36,15 @@ def predictions(
     matrix, undo = table.matrix(), _UNDO.get(undone or "", np.asarray)
     centre = matrix @ np.array(list(fit.coefficients.values()))
 
-    def interval(variance: Floats | None) -> list[tuple[float, float] | None]:
-        if variance is None or not fit.df_residual:
-            return [None] * len(centre)
-        reach = t_critical(fit.confidence, fit.df_residual) * np.sqrt(variance)
-        return list(zip(undo(centre - reach).tolist(), undo(centre + reach).tolist()))
+    bands = Bands(centre)
+    if uncertainty := Uncertainty.of(fit):
+        bands = Bands.around(centre, matrix @ uncertainty.root.T, uncertainty)
 
-    of_mean = of_row = None
-    if fit.covariance_root is not None:
-        of_mean = np.sum((matrix @ fit.covariance_root.T) ** 2, axis=1)
-        if not fit.weighted and fit.standard_error_of_estimate is not None:
-            of_row = of_mean + fit.standard_error_of_estimate**2
+    def interval(ends: Floats | None) -> list[tuple[float, float] | None]:
+        return [None] * len(centre) if ends is None else list(map(tuple, undo(ends).tolist()))
+
     rows = [table.data.rows[position] for position in table.rows.tolist()]
     inputs = [dict(zip(new, row)) for row in zip(*new.values())]
     with np.errstate(over="ignore"):
-        figures = undo(centre).tolist(), interval(of_row), interval(of_mean)
+        figures = undo(centre).tolist(), interval(bands.prediction), interval(bands.confidence)
     return tuple(map(Prediction, rows, inputs, *figures, _outside(table, old, new)))
