@@ -70,5 +70,6 @@ def show(book: BookLike, **options: Unpack[ShowOptions]) -> ShowResult:
                     notices.append(error.message[0].upper() + error.message[1:])
         else:
             models = choice.models(calculator, wanted)
+        notices += [notice for model in models for notice in model.notices]
         shown = tuple(_shown(document, model, labels) for model in models)
-    return ShowResult(Status.DONE, shown, tuple(notices), document.path, target)
+    return ShowResult(Status.DONE, shown, tuple(dict.fromkeys(notices)), document.path, target)

@@ -99,7 +99,7 @@ class _Sweeper:
             if slot in self.variables:
                 raise SheetsolveError(
                     f"{address} is one of the model's variables, so solving would overwrite it. "
-                    "Vary an input, or use --no-solve.",
+                    "Vary an input, name it in --hold too, or use --no-solve.",
                     address,
                 )
             if (self.inputs == slot).sum() > 1:
@@ -316,10 +316,8 @@ def sweep(book: BookLike, **options: Unpack[SweepOptions]) -> SweepResult:
         scenarios = document.path if scenarios is None and scenario_sheet else scenarios
         if bool(vary) == (scenarios is not None):
             raise SheetsolveError("give either --vary CELL=FROM:TO:STEP or --scenarios FILE.")
-        if (
-            not solve
-            and replace(wanted, sheet=None, subject_to=tuple(wanted.subject_to)) != Request()
-        ):
+        stated = replace(wanted, subject_to=tuple(wanted.subject_to), hold=tuple(wanted.hold))
+        if not solve and stated != Request(wanted.sheet):
             raise SheetsolveError("--no-solve takes no objective, variables or constraints.")
         asked = (
             cases.grid(vary or {})

@@ -11,7 +11,7 @@ from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.tokens import scan
 from sheetsolve.functions.spelling import text_number
-from sheetsolve.model import saved
+from sheetsolve.model import holding, saved
 from sheetsolve.model.locate import find_sheet, one_cell, refuse_table_labels, side, usual_sheet
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 
@@ -159,7 +159,23 @@ def models(calculator: Calculator, request: Request) -> list[Model]:
             for c in parse_constraints(calculator, text, model.sheet)
         )
         chosen.append(replace(model, constraints=(*model.constraints, *added)))
-    return chosen
+    return _held(calculator, chosen, request) if request.hold else chosen
+
+
+def _held(calculator: Calculator, found: list[Model], request: Request) -> list[Model]:
+    """Of several models, those that have the cells to be held."""
+    kept, failures = [], []
+    for model in found:
+        try:
+            held = holding.named(calculator, model, request.hold)
+            reduced = holding.holding(calculator, model, held)
+        except SheetsolveError as error:
+            failures.append(error)
+            continue
+        kept.append(reduced if request.by else saved.for_one_run(reduced, model))
+    if failures and not kept:
+        raise failures[0]
+    return kept
 
 
 def choose(calculator: Calculator, request: Request) -> Model:

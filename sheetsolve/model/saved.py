@@ -51,6 +51,18 @@ def is_simplex(calculator: Calculator, sheet: int) -> bool:
 @dataclass(frozen=True)
 class _SavedModel(Model):
     as_read: Model | None = None  # before options changed it
+    unheld: Model | None = None  # before --hold took variables out
+
+
+def for_one_run(reduced: Model, whole: Model) -> Model:
+    """A model with cells held. If Solver saved it, the sheet keeps all its variables."""
+    if not isinstance(reduced, _SavedModel):
+        return reduced
+    note = (
+        "The held cells stay among the saved model's variables, so Solver, or solving without "
+        "--hold, may change them."
+    )
+    return replace(reduced, unheld=whole, notices=(*reduced.notices, note))
 
 
 class _Names:
@@ -239,7 +251,9 @@ def to_keep(calculator: Calculator, model: Model, engine: int) -> tuple[dict[str
     Only those that must change are given. An empty text removes a name.
     """
     old = _Names(calculator, model.sheet)
-    before = model.as_read if isinstance(model, _SavedModel) else None
+    before = None
+    if isinstance(model, _SavedModel):
+        before, model = model.as_read, model.unheld or model
     names, added = _choices(model), list(model.constraints)
     if before:
         names = dict(names.items() - _choices(before).items())

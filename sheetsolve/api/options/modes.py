@@ -15,9 +15,10 @@ from sheetsolve.errors import SheetsolveError
 
 
 def refuse_a_model(options: Mapping[str, Any]) -> None:
-    if any(options.get(name) for name in ("sheet", "minimize", "maximize", "target", "by")):
+    stating = ("sheet", "minimize", "maximize", "target", "by", "hold")
+    if any(map(options.get, stating)):
         raise SheetsolveError(
-            "--all-sheets solves the saved models. Give no sheet, objective or variables."
+            "--all-sheets solves the saved models. Give no sheet, objective, variables or --hold."
         )
 
 
