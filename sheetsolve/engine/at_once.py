@@ -35,11 +35,19 @@ class AtOnce:
 
     @classmethod
     def of(
-        cls, store: Store, graph: Graph, outputs: Values, count: int, singly: float, uses: int = 1
+        cls,
+        store: Store,
+        graph: Graph,
+        outputs: Values,
+        count: int,
+        singly: float,
+        uses: int = 1,
+        most_rows: int = 0,
     ) -> "AtOnce | None":
         """None if the graph is opaque, or so many points are quicker at `singly` seconds each.
 
-        The cost of planning is spread over so many `uses`.
+        The cost of planning is spread over so many `uses`. With `most_rows`, a longer sum is only
+        estimated, from that many of its items.
         """
         from sheetsolve.graph import schedule, values
 
@@ -47,7 +55,7 @@ class AtOnce:
         if not graph.complete or stages * _TO_PLAN / uses + _fixed(stages, calls) > count * singly:
             return None
         try:
-            found = cls(store, values.ManyPoints(graph, outputs))
+            found = cls(store, values.ManyPoints(graph, outputs, most_rows))
         except schedule.Opaque:
             return None
         return found if found.effort(count) < count * singly else None

@@ -103,6 +103,11 @@ class Called:
         operands = [_some(operand, cells) for operand in self.operands]
         return replace(self, operands=operands, site=self.site[cells])
 
+    @property
+    def constants(self) -> list[Values]:
+        others = (o for i, o in enumerate(self.operands) if i not in self.varying)
+        return [operand for operand in others if isinstance(operand, Values)]
+
     def _as_values(self, operand: Given) -> Values:
         if isinstance(operand, Values):
             return operand

@@ -98,6 +98,14 @@ class Rule:
 class RecordedCall(Protocol):
     """A worksheet function and its operands, for some cells of a block."""
 
+    @property
+    def varying(self) -> Sequence[int]:
+        """The positions of the operands that vary."""
+
+    @property
+    def constants(self) -> list[Values]:
+        """The other operands, apart from references."""
+
     def __getitem__(self, cells: Ints) -> "RecordedCall": ...
 
     def inputs(self) -> list[Values]:

@@ -12,10 +12,11 @@ from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.interruptions import Gap, Split
 from sheetsolve.cells.runs import grouped
 from sheetsolve.cells.values import Values
-from sheetsolve.graph.nodes import Graph, Loop, Operation, RecordedCall, Rule, nodes_of
+from sheetsolve.graph.nodes import Form, Graph, Loop, Operation, RecordedCall, Rule, nodes_of
 
 # Ranges that grow from cell to cell cost rows times rows, so a long run of them is opaque.
 _MOST_SIZES = 1000
+_GOLDEN = 0.6180339887
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,12 @@ class Stage:
     inputs: list[Values]
     rule: Rule | None = None
     call: RecordedCall | None = None
+    times: float = 1.0  # a sum of only some of the items is multiplied by this
 
     def __getitem__(self, rows: Ints) -> "Stage":
         """Some of the first axis."""
         inputs = [given[rows] if given.shape[0] > 1 else given for given in self.inputs]
-        return Stage(self.nodes[rows], inputs, self.rule, self.call and self.call[rows])
+        return Stage(self.nodes[rows], inputs, self.rule, self.call and self.call[rows], self.times)
 
     def flattened(self) -> "Stage":
         """With each element of a rule's result on the first axis."""
@@ -46,6 +48,28 @@ class Stage:
                 for given in self.inputs
             ]
         return replace(self, nodes=self.nodes.ravel(), inputs=inputs)
+
+
+def some_of(count: int, most: int) -> Ints:
+    """Positions spread over the whole. They are uneven, or a wave would look like a slower one."""
+    if count <= most:
+        return np.arange(count)
+    steps = np.arange(most)
+    positions: Ints = ((steps + steps**2 * _GOLDEN % 1) * count / most).astype(np.int64)
+    return positions
+
+
+def _thinned(stage: Stage, needed: Bools, most: int) -> Stage:
+    """Only what is needed of it, and of a long sum only some items."""
+    stage = stage.flattened() if len(stage.nodes) == 1 else stage
+    wanted = needed[stage.nodes].reshape(len(stage.nodes), -1).any(axis=1)
+    stage = stage if wanted.all() else stage[np.flatnonzero(wanted)]
+    rule, count = stage.rule, stage.inputs[0].shape[-1]
+    if rule and rule.reduces and rule.form is Form.LINEAR and count > most:
+        return replace(
+            stage, inputs=[stage.inputs[0][..., some_of(count, most)]], times=count / most
+        )
+    return stage
 
 
 class Opaque(Exception):
@@ -113,10 +137,13 @@ def length(graph: Graph) -> tuple[int, int]:
 
 
 class Schedule:
-    """For ranges, every node is wanted and an opaque one is left out. For values, it is fatal."""
+    """For ranges, every node is wanted and an opaque one is left out. For values, it is fatal.
 
-    def __init__(self, graph: Graph, outputs: Ints | None = None) -> None:
-        self._size, self._for_ranges = graph.size, outputs is None
+    With `most_rows`, longer sums are estimated from that many items, and the rest is not computed.
+    """
+
+    def __init__(self, graph: Graph, outputs: Ints | None = None, most_rows: int = 0) -> None:
+        self._size, self._for_ranges, self._most_rows = graph.size, outputs is None, most_rows
         self._needed: Bools = np.full(graph.size, self._for_ranges)
         if outputs is not None:
             self._needed[outputs] = True
@@ -138,10 +165,14 @@ class Schedule:
 
     def _of_operation(self, operation: Operation) -> list[Stage]:
         # A call is run even if nothing reads its result, since the size of that may be read.
-        if not (operation.call or self._needed[operation.first : operation.stop].any()):
+        always = operation.call and not self._most_rows
+        if not (always or self._needed[operation.first : operation.stop].any()):
             return []
         if (stages := _stages(operation)) is None:
             return self._opaque()
+        if self._most_rows:
+            wanted = (stage for stage in stages if self._needed[stage.nodes].any())
+            stages = [_thinned(stage, self._needed, self._most_rows) for stage in wanted]
         read = [nodes_of(given) for stage in stages for given in stage.inputs]
         if any(nodes.max(initial=0) >= operation.first for nodes in read):
             return self._opaque()  # its table holds a cell that was calculated later

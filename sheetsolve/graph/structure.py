@@ -16,9 +16,11 @@ _STEADY = {Form.SWITCH: Form.CONSTANT, Form.GUARD: Form.QUADRATIC, Form.TALLY: F
 
 
 class Structure:
-    def __init__(self, graph: Graph, held: Bools | bool = False) -> None:
-        """Variables that are `held` count as constants."""
-        self.graph = graph
+    def __init__(
+        self, graph: Graph, held: Bools | bool = False, steady: Bools | None = None
+    ) -> None:
+        """Variables that are `held` count as constants. Choices at `steady` nodes never change."""
+        self.graph, self._steady = graph, steady
         self.forms = np.zeros(graph.size, np.uint8)
         self.forms[1 : graph.variables + 1] = np.where(held, Form.CONSTANT, Form.LINEAR)
         # Where each operation is linear in those of its arguments that vary.
@@ -51,6 +53,9 @@ class Structure:
             raised = np.where((exponent == 2) & (highest == Form.LINEAR), Form.QUADRATIC, raised)
         elif rule in _STEADY:
             straight = given[1] <= _STEADY[rule]
+            if self._steady is not None:
+                own = self._steady[operation.first : operation.stop]
+                straight = straight | own.reshape(operation.result.shape)
             kept, raised = given[0], np.maximum(highest, Form.STEPPED)
         else:
             straight = (highest == Form.CONSTANT) | (rule is Form.LINEAR)

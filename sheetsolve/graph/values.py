@@ -1,5 +1,7 @@
 """The outputs at many points at once. Every array gains a last axis, which runs over the points."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sheetsolve.arrays import Bools, Ints
@@ -84,6 +86,8 @@ class _Task:
             failed |= missed
         else:
             result = _applied(stage.rule, inputs) if stage.rule else inputs[0]
+        if stage.times != 1:
+            result = Values(result.numbers * stage.times, result.tags)
         if self.in_cells is not None:
             result = result.broadcast(*self.place.shape, batch.count)
             tags = result.tags
@@ -104,24 +108,43 @@ def _width(stage: Stage) -> int:
     return int(max([stage.nodes.size, *sizes]))
 
 
-class ManyPoints:
-    """Raises `Opaque` if the graph alone cannot give the outputs."""
+def _renumbered(values: Values, places: Ints) -> Values:
+    return Values(values.numbers, values.tags, places[nodes_of(values)])
 
-    def __init__(self, graph: Graph, outputs: Values) -> None:
-        stages = Schedule(graph, nodes_of(outputs)).stages
+
+def _places(graph: Graph, stages: list[Stage]) -> tuple[Ints, Ints]:
+    """The nodes that are computed, in that order, and each node's place among them."""
+    kept = np.concatenate([np.arange(graph.variables + 1), *(s.nodes.ravel() for s in stages)])
+    places = np.zeros(graph.size, np.int64)
+    places[kept] = np.arange(len(kept))
+    return kept, places
+
+
+class ManyPoints:
+    """Raises `Opaque` if the graph alone cannot give the outputs. See Schedule for `most_rows`."""
+
+    def __init__(self, graph: Graph, outputs: Values, most_rows: int = 0) -> None:
+        stages = Schedule(graph, nodes_of(outputs), most_rows).stages
         in_cells = np.zeros(graph.size, bool)
         in_cells[graph.cells] = True
         for loop in (entry for entry in graph.entries if isinstance(entry, Loop)):
             in_cells[loop.fed_by] = True
+        if most_rows:
+            kept, places = _places(graph, stages)
+            in_cells, outputs = in_cells[kept], _renumbered(outputs, places)
+            stages = [
+                replace(s, nodes=places[s.nodes], inputs=[_renumbered(i, places) for i in s.inputs])
+                for s in stages
+            ]
         self._tasks = [_Task(stage, in_cells) for stage in stages]
-        self._size, self._outputs = graph.size, _Input(outputs)
+        self._size, self._outputs = len(in_cells), _Input(outputs)
         self._variables = _Kept(np.arange(1, graph.variables + 1))
         widths = list(map(_width, stages))
         self.stages, self.calls = len(stages), sum(stage.call is not None for stage in stages)
         # That are worked on for each point, and that are so in calls.
         self.elements = graph.variables + sum(widths)
         self.called = sum(width for stage, width in zip(stages, widths) if stage.call)
-        most = _MOST_ELEMENTS // max([graph.size, *widths])
+        most = _MOST_ELEMENTS // max([self._size, *widths])
         self.width = max(min(_ELEMENTS_A_STAGE * (self.stages + 1) // self.elements, most), 1)
 
     def at(self, points: Values) -> tuple[Values, Bools]:

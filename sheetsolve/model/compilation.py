@@ -22,6 +22,7 @@ from sheetsolve.graph.structure import Structure
 from sheetsolve.model.constraint_rows import ConstraintRows, Domain
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 from sheetsolve.model.sheet_functions import Outputs, SheetFunctions, Trace, as_numbers
+from sheetsolve.model.sound_start import sound_start
 from sheetsolve.solvers.problem import TOLERANCE, Problem, Programme, Residuals, Shape
 
 # A dense Jacobian of residuals may have this many entries.
@@ -61,11 +62,21 @@ def random_cell(calculator: Calculator, outputs: Ints) -> str | None:
     return None
 
 
+def _domain(model: Model, rows: ConstraintRows, trace: Trace, calculator: Calculator) -> Domain:
+    count = len(rows.left)
+    limits = as_numbers(trace.values, calculator.book.texts)[1 + count :]
+    steady = trace.structure.forms[trace.nodes[1 + count :]] == Form.CONSTANT
+    return Domain.of(model, rows, limits, steady)
+
+
 @contextmanager
 def compiled(
-    calculator: Calculator, model: Model, engine: Engine | None = None
+    calculator: Calculator, model: Model, engine: Engine | None = None, to_solve: bool = False
 ) -> Iterator["Compiled"]:
-    """While it is in use the workbook holds trial values. Afterwards it is as it was."""
+    """While it is in use the workbook holds trial values. Afterwards it is as it was.
+
+    A model that is `to_solve` starts elsewhere if its own start gives an error value.
+    """
     model = with_target(calculator, model)
     rows, variables = ConstraintRows.of(model), model.variables.slots
     outputs = np.concatenate(
@@ -78,7 +89,10 @@ def compiled(
     other = engine and engine(variables, outputs)
     draw = random_cell(calculator, outputs)
     with spills.trying(calculator, variables, outputs, start) as cone:
-        yield Compiled(calculator, model, rows, cone, start, other, draw)
+        first = given = Trace(*cone.trace(start, first=True))
+        if to_solve:
+            first = sound_start(cone, given, lambda: _domain(model, rows, given, calculator))
+        yield Compiled(calculator, model, rows, cone, given, first, other, draw)
 
 
 class Compiled:
@@ -88,24 +102,24 @@ class Compiled:
         model: Model,
         rows: ConstraintRows,
         cone: Cone,
-        start: Floats,
+        given: Trace,
+        first: Trace,
         other: Callable[[Floats], Floats] | None,
         draw: str | None,
     ) -> None:
-        self.draw = draw
-        self.calculator, self.model, self.rows, self.cone, self.start = (
-            calculator,
-            model,
-            rows,
-            cone,
-            start,
-        )
-        self.first = first = Trace(*cone.trace(start, first=True))
+        """`given` is at the sheet's own values, and `first` where the search is to begin."""
+        self.calculator, self.model, self.rows, self.cone = calculator, model, rows, cone
+        self.draw, self.start, self.first = draw, given.graph.point, first
+        self.begins_elsewhere = first is not given
         self.opening = outputs = as_numbers(first.values, calculator.book.texts)
         valueless = cone.outputs[np.isnan(outputs)]
         if valueless.size:
+            cone.evaluate(self.start)
             raise self._no_value(int(valueless[0]))
         self.forms = forms = first.structure.forms[first.nodes]
+        # A guard is no step, but nothing is proven of the points at which it drops a row.
+        self.guarded = first.may_lose_rows and bool(first.rows.guards.any())
+        forms[0] = max(forms[0], Form.SMOOTH * self.guarded)
         self.idle_objective = bool(model.objective and forms[0] == Form.CONSTANT)
         # People save a constant objective to have Solver only meet the constraints.
         if self.idle_objective and not (
@@ -119,7 +133,7 @@ class Compiled:
             )
         left, right = outputs[1:].reshape(2, -1)
         left_forms, right_forms = forms[1:].reshape(2, -1)
-        self.domain = Domain.of(model, rows, right, right_forms == Form.CONSTANT)
+        self.domain = _domain(model, rows, first, calculator)
         self.row_forms = np.maximum(left_forms, right_forms)
         idle = (self.row_forms == Form.CONSTANT) & (rows.excess(left, right) <= TOLERANCE)
         general = np.flatnonzero(~self.domain.bounds & ~idle)
@@ -210,7 +224,7 @@ class Compiled:
         chosen = (forms <= Form.LINEAR) | whole
         if (
             self.functions.other
-            or (whole and self.form > Form.KINKED)
+            or (whole and (self.form > Form.KINKED or self.guarded))
             or not (whole or chosen.any())
         ):
             return None
@@ -261,7 +275,9 @@ class Compiled:
             size = len(self.squares.residuals) * count
             if size <= _LARGEST_DESIGN and count <= _MOST_FITTED:
                 residuals = Residuals(
-                    functions.residuals, functions.residual_jacobian, self.is_linear_fit
+                    functions.residuals,
+                    functions.residual_jacobian,
+                    self.is_linear_fit and not self.guarded,
                 )
         direct = (
             residuals
@@ -286,7 +302,7 @@ class Compiled:
         )
         return Problem(
             functions,
-            self.start,
+            self.first.graph.point,
             domain.lower,
             domain.upper,
             domain.integer,

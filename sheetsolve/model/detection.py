@@ -12,11 +12,14 @@ from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.values import BLANK, NUMBER, Values
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.engine.calculator import Calculator
-from sheetsolve.graph.nodes import Form, Operation, nodes_of
+from sheetsolve.graph.misses import drops_sign
+from sheetsolve.graph.nodes import Operation, nodes_of
 from sheetsolve.graph.squares import Core, observations, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
+from sheetsolve.model.sheet_functions import Trace
+from sheetsolve.model.sound_start import sound_start
 
 _TOTALS = {"SUM", "SUMSQ", "SUMXMY2", "SUMPRODUCT", "AVERAGE", "SUBTOTAL", "MAX"}
 _FEWEST_ROWS = 3
@@ -106,13 +109,6 @@ def _chances(live: list[Operation]) -> Ints:
     return np.concatenate([np.empty(0, np.int64), *(np.arange(o.first, o.stop) for o in found)])
 
 
-def _drops_sign(operation: Operation) -> bool:
-    first, last = operation.arguments[0], operation.arguments[-1]
-    rule = operation.rule
-    squared = rule.form is Form.POWER and bool((last.numbers == 2).all())
-    return squared or rule.drops_sign or (rule.form is Form.PRODUCT and first is last)
-
-
 @np.errstate(all="ignore")
 def _judged(structure: Structure, total: Values) -> tuple[Goal, Ints, bytes] | None:
     """Which way is better, the nodes of the errors, and a key that is the same for any total of
@@ -129,7 +125,7 @@ def _judged(structure: Structure, total: Values) -> tuple[Goal, Ints, bytes] | N
             return goal, misses, np.sort(terms).astype(np.float32).tobytes()
     if (chances := _chances(live)).size:
         return Goal.MAXIMIZE if value < 0 else Goal.MINIMIZE, chances, b""
-    if misses.size and value >= 0 and any(map(_drops_sign, live)):
+    if misses.size and value >= 0 and any(map(drops_sign, live)):
         return Goal.MINIMIZE, misses, b""
     return None
 
@@ -147,9 +143,9 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
     constants = _shared_constants(calculator, total, rows) if given is None else given
     while 0 < len(constants) <= _MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
-            values, graph = cone.trace(store.numbers[constants])
-        structure = Structure(graph)
-        if (verdict := _judged(structure, values)) is None:
+            trace = sound_start(cone, Trace(*cone.trace(store.numbers[constants])))
+        structure = trace.structure
+        if (verdict := _judged(structure, trace.values)) is None:
             return None
         goal, errors, squares = verdict
         # A shared constant outside the estimates, such as a weight or a scale, is no coefficient.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from sheetsolve.graph.squares import Core, LinearParts, Squares, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
 from sheetsolve.solvers.problem import TOLERANCE, Point, Sample, Terms
+
+if TYPE_CHECKING:
+    from sheetsolve.graph.misses import Rows
 
 # A shortfall above this is never put down to rounding.
 _SLIGHT = 1e-3
@@ -63,13 +67,39 @@ class Outputs:
 
 
 class Trace:
-    def __init__(self, values: Values, graph: Graph) -> None:
+    def __init__(self, values: Values, graph: Graph, like: "Trace | None" = None) -> None:
+        """It is `like` the first trace of the same cells, if there was one."""
         self.values, self.graph, self.nodes = values, graph, nodes_of(values)
-        self.slopes = Slopes(graph)
+        self.slopes, self._like = Slopes(graph), like
 
     @cached_property
-    def structure(self) -> Structure:
+    def strict(self) -> Structure:
         return Structure(self.graph)
+
+    @cached_property
+    def rows(self) -> "Rows":
+        """Of the first output, taken as a fit's total."""
+        from sheetsolve.graph.misses import Rows
+
+        return Rows.of(
+            self.strict, int(self.nodes[0]), self._like.rows.observed if self._like else None
+        )
+
+    @cached_property
+    def may_lose_rows(self) -> bool:
+        if self._like:
+            return self._like.may_lose_rows
+        return bool(self.strict.forms[self.nodes[0]] >= Form.STEPPED) and self.rows.is_fit
+
+    @property
+    def loses_rows(self) -> bool:
+        like = self._like
+        return like is not None and like.may_lose_rows and self.rows.counted < like.rows.counted
+
+    @property
+    def structure(self) -> Structure:
+        """A fit's guards are no steps in it."""
+        return self.rows.structure if self.may_lose_rows else self.strict
 
     @cached_property
     def unsigned(self) -> Slopes:
@@ -159,21 +189,24 @@ class SheetFunctions:
 
     def trace(self, x: Floats) -> Trace:
         if not np.array_equal(x, self._trace.graph.point):
-            self._trace = Trace(*self.cone.trace(x.copy()))
+            self._trace = Trace(*self.cone.trace(x.copy()), self._first)
             self.exact &= self._trace.graph.exact
         return self._trace
 
     def outputs(self, x: Floats, slopes: bool = False) -> Floats:
         if self.other:
             return self.other(x)
-        values = self.trace(x).values if slopes and self.exact else self.cone.evaluate(x)
+        traced = (slopes and self.exact) or self._first.may_lose_rows
+        values = self.trace(x).values if traced else self.cone.evaluate(x)
         self.uncomputed += values.tags is not None and UNCOMPUTABLE in values.tags
         return as_numbers(values, self.cone.store.book.texts)
 
     def evaluate(self, x: Floats, slopes: bool = False) -> Point | None:
         if self._latest is None or not np.array_equal(x, self._latest[0]):
             outputs, layout, point = self.outputs(x, slopes), self.layout, None
-            if not np.isnan(outputs).any():
+            if self._first.may_lose_rows and self.layout.sign and self.trace(x).loses_rows:
+                self.uncomputed += 1  # the sheet may be lower there, so nothing is proven
+            elif not np.isnan(outputs).any():
                 excess = self._excess(x, outputs) if layout.general.size else outputs[:0]
                 point = Point(x, self._objective(x, outputs), layout.row_values(outputs), excess)
             self._latest = x, point

@@ -226,7 +226,7 @@ def answer(
 ) -> Answer:
     """With none of a single solve's explanations. Leaves the workbook as it was."""
     try:
-        with compiled(calculator, model) as posed:
+        with compiled(calculator, model, to_solve=True) as posed:
             found = answered(posed, search(posed, method, limits, warm))
     except SheetsolveError as error:
         return Answer.failed(Status.ERROR, error.message)

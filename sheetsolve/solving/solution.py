@@ -17,6 +17,7 @@ from sheetsolve.model.description import Description, outline
 from sheetsolve.model.labels import Labels
 from sheetsolve.model.model import Model
 from sheetsolve.results.base import Status
+from sheetsolve.results.parts import counted
 from sheetsolve.results.solve import SolveResult
 from sheetsolve.results.walk import WalkStep
 from sheetsolve.solvers import strategy, walk
@@ -50,6 +51,16 @@ def _notices(words: Description, outcome: Outcome) -> list[str]:
         notices.append(
             'The saved model has "Ignore Integer Constraints" ticked, so they were ignored, as '
             "Excel does. Use --keep-integers to enforce them."
+        )
+    if problem.begins_elsewhere:
+        notices.append(
+            "The starting values give an error value or leave rows out, so the search began "
+            "elsewhere."
+        )
+    if problem.first.may_lose_rows and (count := problem.first.rows.left_out):
+        notices.append(
+            f"The formulas leave {counted(count, 'row')} out of {model.objective} at every point "
+            "that was tried, as IFERROR does with an error value."
         )
     if problem.idle_objective:
         notices.append(
@@ -115,7 +126,7 @@ def solve(
     """Leaves the workbook at the solution if there is one, and else as it was."""
     calculator.calculate()
     labels = Labels(calculator.store)
-    with compiled(calculator, model, engine) as problem:
+    with compiled(calculator, model, engine, to_solve=True) as problem:
         if statistics.log_likelihood:
             from sheetsolve.fitting import likelihood
 
@@ -147,7 +158,7 @@ def _described(
 ) -> SolveResult:
     problem, outcome, point = words.compiled, verdict.outcome, verdict.outcome.point
     status, code, message, _ = found.wording
-    start = dict(zip(words.cells, problem.start.tolist()))
+    start, moved = dict(zip(words.cells, problem.start.tolist())), problem.begins_elsewhere
     result = SolveResult(
         status=status,
         message=message,
@@ -157,7 +168,7 @@ def _described(
         method=outcome.method,
         excel_code=code.value,
         model=outline(problem.calculator, model, words.labels, words.structure),
-        start_objective=float(problem.opening[0]) if model.objective else None,
+        start_objective=float(problem.opening[0]) if model.objective and not moved else None,
         start=start,
         labels=words.variable_labels,
         kinds=words.kinds,
