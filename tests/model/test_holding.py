@@ -87,7 +87,7 @@ def test_each_row_holds_its_own_cell(tmp_path):
 
 def test_a_batch_holds_in_every_file(tmp_path):
     paths = [write(tmp_path, curve_cells(X, Y, start=(a, 1)), name=f"{a}.xlsx") for a in (0, 3)]
-    results = sheetsolve.solve_many(paths, hold="G2", jobs=1, write=False).results
+    results = sheetsolve.solve_many(paths, hold="G2", jobs=1, write=False).files
     assert [values(result)[0] for result in results] == pytest.approx(
         [slope_through(0), slope_through(3)]
     )

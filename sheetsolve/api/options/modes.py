@@ -15,11 +15,12 @@ from sheetsolve.errors import SheetsolveError
 
 
 def refuse_a_model(options: Mapping[str, Any]) -> None:
-    stating = ("sheet", "minimize", "maximize", "target", "by", "hold")
-    if any(map(options.get, stating)):
+    if any(options.get(name) for name in ("sheet", "minimize", "maximize", "target", "by")):
         raise SheetsolveError(
-            "--all-sheets solves the saved models. Give no sheet, objective, variables or --hold."
+            "--all-sheets solves the saved models. Give no sheet, objective or variables."
         )
+    if options.get("hold"):
+        raise SheetsolveError("--hold is for one model. Use --sheet in place of --all-sheets.")
 
 
 def solving_function(given: Mapping[str, Any]) -> tuple[str, type]:
