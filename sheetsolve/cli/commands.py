@@ -14,6 +14,7 @@ from sheetsolve.api.options.modes import solving_function
 from sheetsolve.api.options.option import declared, only
 from sheetsolve.cli.progress import ProgressLine
 from sheetsolve.files.paths import RECALCULATED_TAG, SOLVED_TAG, is_one_file
+from sheetsolve.fitting.designs.curves import CURVES
 from sheetsolve.results.base import BatchResult, Result
 
 Keywords = dict[str, Any]
@@ -94,6 +95,10 @@ def _rules() -> str:
     return "\n".join(["rules:", *(f"  {name:<21} {rule.summary}" for name, rule in RULES.items())])
 
 
+def _curves() -> str:
+    return "\n".join(["curves:", *(f"  {name:<21} {text}" for name, text in CURVES.items())])
+
+
 COMMANDS = {
     "solve": Command(
         "find the optimum and write it back, with a Summary sheet",
@@ -114,10 +119,11 @@ COMMANDS = {
         "fit a regression to a table of data, and write it as a live workbook",
         declarations.RegressFlags,
         _regress,
-        usage="DATA --y COLUMN --x TERM",
+        usage="DATA --y COLUMN (--x TERM... | --equation TEXT | --x COLUMN --curve NAME...)",
         file="DATA",
         file_help="a CSV file or a workbook",
         usual_output=f"NAME.{SOLVED_TAG}.xlsx beside the data",
+        epilog=_curves,
     ),
     "seek": Command(
         "Goal Seek to full precision, for one cell or for every row",

@@ -1,5 +1,6 @@
 """Confidence and prediction intervals around a fit's estimates, by the delta method."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.fitting.tails import t_critical
 from sheetsolve.results.fit import Fit
+from sheetsolve.results.predictions import Prediction
 
 
 @dataclass(frozen=True)
@@ -43,3 +45,28 @@ class Bands:
             of_mean, scatter = np.sum(moves**2, axis=1), uncertainty.scatter
             of_row = None if scatter is None else interval(of_mean + scatter**2)
             return cls(estimates, interval(of_mean), of_row)
+
+    def through(self, rising: Callable[[Floats], Floats]) -> "Bands":
+        with np.errstate(over="ignore"):
+            ends = (e if e is None else rising(e) for e in (self.confidence, self.prediction))
+            return Bands(rising(self.estimates), *ends)
+
+    def predictions(
+        self,
+        rows: Sequence[int],
+        new: Mapping[str, Sequence[str | float]],
+        old: Mapping[str, Sequence[str | float] | Floats],
+    ) -> tuple[Prediction, ...]:
+        """`new` has the inputs of each estimate, and `old` the data of those that are numbers."""
+
+        def pairs(ends: Floats | None) -> list[tuple[float, float] | None]:
+            if ends is None:
+                return [None] * len(rows)
+            return [(low, high) if low <= high else None for low, high in ends.tolist()]
+
+        beyond = [np.less(new[n], np.min(old[n])) | np.greater(new[n], np.max(old[n])) for n in old]
+        flags = np.array(beyond).reshape(len(old), len(rows)).T.tolist()
+        outside = [tuple(name for name, out in zip(old, row) if out) for row in flags]
+        inputs = [dict(zip(new, row)) for row in zip(*new.values())]
+        figures = self.estimates.tolist(), pairs(self.prediction), pairs(self.confidence)
+        return tuple(map(Prediction, rows, inputs, *figures, outside))

@@ -26,7 +26,9 @@ class Statistics:
     stability: bool = False
     holdout: float | None = None
     log_likelihood: bool = False
-    # From whoever built the sheet: the terms, whose names then key the results in place of
-    # cells, and the one column of data to plot against.
+    profiles: bool = True
+    # From whoever built the sheet: the names that key the results in place of cells, the terms of
+    # a linear fit, and the one column of data to plot against.
+    names: Sequence[str] | None = None
     terms: Sequence[Term] | None = None
     along: Ints | None = None

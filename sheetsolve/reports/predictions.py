@@ -6,7 +6,7 @@ from dataclasses import replace
 from sheetsolve.reports.page import TITLE, Page
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.parts import Note
-from sheetsolve.results.regress import Prediction, prediction_table
+from sheetsolve.results.predictions import Prediction, prediction_table
 from sheetsolve.xlsx.new_sheet import NewSheet
 
 _MOST_ROWS = 1_000_000

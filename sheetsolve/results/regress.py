@@ -1,51 +1,29 @@
 """The result of a regression on a table of data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sheetsolve.results.base import MOST_ROWS, Record, Result
-from sheetsolve.results.fit import Fit, coefficient_table, fit_findings, fit_parts, percent
-from sheetsolve.results.parts import Headline, Item, Part, Table, written
-
-
-@dataclass(frozen=True)
-class Prediction(Record):
-    row: int  # in the file of new rows
-    inputs: Mapping[str, str | float]
-    prediction: float
-    prediction_interval: tuple[float, float] | None  # for one new row
-    confidence_interval: tuple[float, float] | None  # for the mean of such rows
-    outside: tuple[str, ...]  # the inputs that lie beyond the range of the data
-
-
-def prediction_table(predictions: Sequence[Prediction], confidence: float, most: int) -> Table:
-    level = percent(confidence)
-    rows: list[list[Item]] = [
-        [
-            *(*one.inputs.values(), one.prediction),
-            *(one.prediction_interval or (None, None)),
-            *(one.confidence_interval or (None, None)),
-            ", ".join(one.outside),
-        ]
-        for one in predictions[:most]
-    ]
-    ends = [f"{of}\n{end} {level}" for of in ("One row", "Mean") for end in ("lower", "upper")]
-    headers = [*predictions[0].inputs, "Prediction", *ends, "Outside\nthe data"]
-    return Table("Predictions", headers, rows, len(predictions) - len(rows)).without_empty_columns()
+from sheetsolve.results.base import MOST_ROWS, Result
+from sheetsolve.results.fit import Fit, coefficient_table, fit_findings, fit_parts
+from sheetsolve.results.parts import Headline, Part, written
+from sheetsolve.results.predictions import Prediction, prediction_table
+from sheetsolve.results.ranking import RankedCurve, ranking_parts
 
 
 @dataclass(frozen=True)
 class RegressResult(Result):
     message: str
-    fit: Fit  # keyed by the terms' names
+    fit: Fit  # keyed by the names of the terms, or of an equation's coefficients
     rows_left_out: int
     predictions: tuple[Prediction, ...] = field(repr=False)
     notices: tuple[str, ...]
     file: Path | None
     output: Path | None
     reports: tuple[str, ...]
+    equation: str | None = None  # with its coefficients' names, if one was given
+    ranking: tuple[RankedCurve, ...] = field(default=(), repr=False)  # of several curves
 
     @property
     def ok(self) -> bool:
@@ -66,6 +44,7 @@ class RegressResult(Result):
 
     def parts(self) -> Iterator[Part]:
         yield Headline(self.status, self.message)
+        yield from ranking_parts(self.ranking)
         yield coefficient_table(self.fit, list(self.fit.coefficients), 2 * MOST_ROWS)
         yield from fit_parts(self.fit)
         yield from fit_findings(self.fit, MOST_ROWS)

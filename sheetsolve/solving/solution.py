@@ -215,7 +215,8 @@ def _estimated(
     elif problem.squares or problem.form is Form.KINKED:
         from sheetsolve.fitting.fit import describe
 
-        if fitted := describe(problem, x, words.cells, words.labels, held, settled, wanted, limits):
+        keys = list(wanted.names or words.cells)
+        if fitted := describe(problem, x, keys, words.labels, held, settled, wanted, limits):
             return replace(result, fit=fitted.fit), fitted.rmse_formula
     if wanted.stability or wanted.holdout:
         note = "No refits were made, because the model is not a least-squares fit to data."

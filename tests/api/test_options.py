@@ -73,6 +73,9 @@ SAMPLES = {
     "cell": ("B1", "B1", [None]),
     "to": ("1", 1, [np.nan, [1], None]),
     "between": ("-5% 1", np.array([-0.05, 1]), [(1, 0), (0, np.inf), (0, 1, 2), "01"]),
+    "equation": ("a*x", "a*x", [["a*x"]]),
+    "curve": ("Line michaelis_menten", "line,michaelis-menten", ["spline", [1]]),
+    "start": ("Km=5%", {"Km": 0.05}, ["Km=1", {"Km": "one"}, {"Km": np.inf}]),
     "category": ("x", "x", [[1]]),
     "segments": ("x=4,8", {"x": range(4, 9, 4)}, ["x", {"x": 4}, {"x": ["a"]}]),
     "cap": ("x", {"x": 99}, [99, {"x": 0.99}, {"x": "top"}]),
@@ -112,7 +115,9 @@ def test_a_wrong_value_is_refused_before_any_file_is_looked_for(name):
             with pytest.raises(SheetsolveError) as raised:
                 call(**{keyword: wrong})
             assert raised.value.file is None, (keyword, wrong)
-            assert re.match(f"(--|the )?{keyword} |there is no (report|rule) ", str(raised.value))
+            assert re.match(
+                f"(--|the )?{keyword} |there is no (report|rule|curve) ", str(raised.value)
+            )
     with pytest.raises(TypeError, match="'time_limt'"):
         call(time_limt=1)
 
@@ -168,7 +173,7 @@ def test_the_command_line_names_the_flag(capsys):
         ({"minimize": "B1", "target": ("B1", 0)}, "only one of minimize and target"),
         ({"in_place": True}, "only one of out_dir and in_place"),
         ({"all_sheets": True, "each_row": True}, "only one of all_sheets and each_row"),
-        ({"all_sheets": True, "by": "A1"}, "Give no sheet, objective or variables"),
+        ({"all_sheets": True, "by": "A1"}, "Give no sheet, objective"),
         ({"each_row": True, "holdout": 0.3}, "--holdout does not apply"),
         ({"each_row": True, "method": "descent"}, "method is 'descent'"),
         ({"last_row": 9}, "only to --each-row"),

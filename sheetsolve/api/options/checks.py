@@ -14,6 +14,7 @@ from typing import Any, Literal, get_args
 from sheetsolve.api.options.option import Unfit
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.paths import destination
+from sheetsolve.fitting.designs.curves import CURVES
 
 Report = Literal[
     "summary",
@@ -210,7 +211,28 @@ def caps(value: Any) -> dict[str, float]:
     return found
 
 
+def starts(value: Any) -> dict[str, float]:
+    advice = 'Give each coefficient a number, as {"Km": 50}.'
+    found = {name: _float(start) for name, start in _by_name(value, advice).items()}
+    if not all(map(math.isfinite, found.values())):
+        raise Unfit(advice)
+    return found
+
+
 # Names from a list
+
+
+def curves(value: Any) -> list[str]:
+    """With commas, in any case, and with "all"."""
+    names = [name.strip() for joined in texts(value) for name in joined.lower().split(",")]
+    names = ["-".join(name.replace("_", " ").split()) for name in names if name]
+    for name in names:
+        if name not in (*CURVES, "all"):
+            raise SheetsolveError(
+                f"there is no curve {name!r}. Choose from {', '.join(CURVES)} or all, or give "
+                "your own with --equation."
+            )
+    return list(CURVES if "all" in names else dict.fromkeys(names))
 
 
 def reports(value: Any) -> list[str]:

@@ -375,8 +375,11 @@ class SeekOptions(SeekGoal, InputOptions, OutputOptions, total=False):
 # regress
 
 
-class RegressTerms(TypedDict):
+class RegressResponse(TypedDict):
     y: Annotated[str, _text(Section.TERMS, "COLUMN", 'as Weight or "log(Weight)"')]
+
+
+class RegressTerms(RegressResponse, total=False):
     x: Annotated[
         str | Sequence[str],
         Option(
@@ -384,6 +387,7 @@ class RegressTerms(TypedDict):
             "TERM",
             'as Age, "Age^2", "log(Age)" or "Age*Region"; a column of texts gives categories',
             checks.texts,
+            (),
             words="+",
             gather=list,
         ),
@@ -393,8 +397,10 @@ class RegressTerms(TypedDict):
 class RegressSolving(FitOptions, total=False):
     """What `regress` hands on to `solve`."""
 
-    seed: Annotated[int, replace(SEED, section=Section.FIT, help="for the random rows")]
-    time_limit: Annotated[float, replace(TIME_LIMIT, section=None)]
+    seed: Annotated[
+        int, replace(SEED, section=Section.FIT, help="for the random rows and for searches")
+    ]
+    time_limit: Annotated[float, replace(TIME_LIMIT, section=Section.EQUATION, help="for each fit")]
     reports: Annotated[
         str | Sequence[Report],
         replace(REPORTS, help="also add: residuals (every row); none adds no sheet"),
@@ -405,6 +411,42 @@ class RegressSolving(FitOptions, total=False):
 class RegressOptions(NewFileOptions, RegressSolving, total=False):
     sheet: Annotated[str | None, replace(SHEET, help="the sheet that holds the data")]
     encoding: Annotated[str | None, ENCODING]
+    equation: Annotated[
+        str | None,
+        _text(
+            Section.EQUATION,
+            "TEXT",
+            'as "Vmax*S/(Km+S)"; a name that is no column is a coefficient',
+            one_of="equation",
+        ),
+    ]
+    curve: Annotated[
+        str | Sequence[str],
+        Option(
+            Section.EQUATION,
+            "NAME",
+            "of those below, in the column --x; several, or all, are ranked by AICc",
+            checks.curves,
+            (),
+            words="+",
+            gather=list,
+            one_of="equation",
+        ),
+    ]
+    start: Annotated[
+        Mapping[str, float] | None,
+        Option(
+            Section.EQUATION,
+            "NAME=VALUE",
+            "a coefficient's first value; none is needed",
+            checks.starts,
+            parse=parsing.start,
+            gather=parsing.mapping,
+        ),
+    ]
+    subject_to: Annotated[
+        str | Sequence[str], _texts(Section.EQUATION, "RULE", 'a constraint, as "Km>=0"')
+    ]
     category: Annotated[
         str | Sequence[str], _texts(Section.TERMS, "COLUMN", "take its numbers as categories")
     ]

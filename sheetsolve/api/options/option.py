@@ -22,6 +22,7 @@ class Section(StrEnum):
     GOAL = "what to seek"
     POINTS = "the points"
     TERMS = "the model"
+    EQUATION = "an equation in place of terms"
     MODEL = "what to solve (default: the saved Solver model, else the fit that the formulas show)"
     SOLVING = "solving"
     PREDICTIONS = "predictions"
@@ -78,6 +79,10 @@ def required(options: type) -> frozenset[str]:
     return keywords
 
 
+def _is_empty(value: object) -> bool:
+    return isinstance(value, list) and not value
+
+
 def checked(options: type[Options], given: Mapping[str, object]) -> Options:
     """Every one of the options: as given and checked, or else at its default."""
     known = declared(options)
@@ -93,7 +98,7 @@ def checked(options: type[Options], given: Mapping[str, object]) -> Options:
             raise SheetsolveError(f"{keyword} is None. It is needed, so give it a value.")
         values[keyword] = value = option.checked(value, keyword)
         # Python lets `write=False` overrule a place to write to.
-        if option.one_of and value is not option.default and value is not False:
+        if option.one_of and not (value is option.default or value is False or _is_empty(value)):
             if option.one_of in chosen:
                 raise SheetsolveError(f"give only one of {chosen[option.one_of]} and {keyword}.")
             chosen[option.one_of] = keyword

@@ -67,6 +67,13 @@ def target(text: str) -> tuple[str, float]:
     return cell, value
 
 
+def start(text: str) -> tuple[str, float]:
+    name, equals, value = text.partition("=")
+    if not equals or "=" in value:
+        raise Unfit(f"write {text!r} as NAME=NUMBER, with a --start for each")
+    return name.strip(), number(value)
+
+
 def varied(text: str) -> tuple[str, str]:
     cell, _, values = text.rpartition("=")
     if not cell.strip():

@@ -56,6 +56,12 @@ class Design:
     def terms(self) -> list[Term]:
         return [Term(INTERCEPT)] * self.intercept + [feature.term for feature in self.features]
 
+    @property
+    def estimate(self) -> str:
+        """The sum of the terms, with {b0} for the first coefficient."""
+        factors = [""] * self.intercept + [f"*{{c{feature.field}}}" for feature in self.features]
+        return "+".join(f"{{b{i}}}{factor}" for i, factor in enumerate(factors))
+
     def position(self, name: str) -> int:
         """Of a column of data."""
         return [own.name for own in self.fields].index(name)

@@ -30,6 +30,11 @@ class Factor:
     function: str = ""
     power: float = 1.0
 
+    @property
+    def spelled(self) -> str:
+        name = f"{self.function}({self.column})" if self.function else self.column
+        return name if self.power == 1 else f"{name}^{number_text(self.power)}"
+
 
 def factor(data: Data, text: str) -> Factor:
     """As Age, log(Age) or Age^2. A column's own name always wins."""

@@ -26,6 +26,9 @@ class Layout:
     response: int  # a field, as are the weights
     weights: int | None
     penalties: Mapping[str, float]  # "L1" and "L2"
+    starts: Mapping[str, float]  # each coefficient's label and first value
+    estimate: str  # a formula as the design's are, with {b3} for coefficient 3
+    equation: str | None = None  # in words, to stand beside the coefficients
 
     @property
     def _labels(self) -> int:
@@ -36,7 +39,7 @@ class Layout:
         return f"${column_letters(self._labels + 1)}${row}"
 
     def _coefficients(self, skipped: int = 0) -> str:
-        last = _FIRST_COEFFICIENT + len(self.design.terms) - 1
+        last = _FIRST_COEFFICIENT + len(self.starts) - 1
         return f"{self._cell(_FIRST_COEFFICIENT + skipped)}:{self._cell(last)}"
 
     @property
@@ -45,7 +48,7 @@ class Layout:
 
     @property
     def _objective_row(self) -> int:
-        return _FIRST_COEFFICIENT + len(self.design.terms) + 1
+        return _FIRST_COEFFICIENT + len(self.starts) + 1
 
     @property
     def _first_constant(self) -> int:
@@ -64,9 +67,14 @@ class Layout:
         fields = enumerate(self.design.fields)
         return [i for i, own in fields if own.source in names]
 
+    def coefficient_places(self, home: str = "") -> dict[str, str]:
+        rows = range(_FIRST_COEFFICIENT, _FIRST_COEFFICIENT + len(self.starts))
+        return {f"b{i}": home + self._cell(row) for i, row in enumerate(rows)}
+
     def _places(self, fields: Sequence[int], home: str) -> dict[str, str]:
         places = {f"c{i}": f"{column_letters(at)}2" for at, i in enumerate(fields, 1)}
         places |= {f"r{i}": self.column(i) for i in fields}
+        places |= self.coefficient_places(home)
         constants = range(len(self.design.constants))
         return places | {f"k{i}": home + self._cell(self._first_constant + i) for i in constants}
 
@@ -76,10 +84,7 @@ class Layout:
         for own in map(self.design.fields.__getitem__, fields):
             content = Formula(own.formula.format_map(places)) if own.formula else entries[own.name]
             _add_lane(sheet, own.name, Lane(content, count))
-        factors = [""] if self.design.intercept else []
-        factors += ["*" + places[f"c{feature.field}"] for feature in self.design.features]
-        terms = enumerate(factors, _FIRST_COEFFICIENT)
-        estimate = "+".join(home + self._cell(row) + factor for row, factor in terms)
+        estimate = self.estimate.format_map(places)
         _add_lane(sheet, "Estimate", Lane(Formula(estimate), count))
         return sheet
 
@@ -98,8 +103,10 @@ class Layout:
             sheet.cells[row, self._labels + 1] = content, style or Style()
             sheet.widths[self._labels] = max(sheet.widths.get(self._labels, 0), _width(label))
 
-        for row, term in enumerate(self.design.terms, _FIRST_COEFFICIENT):
-            put(row, term.name, 1.0, _VARIABLE)
+        if self.equation:
+            sheet.cells[1, self._labels] = self.equation, Style(bold=True)
+        for row, (name, start) in enumerate(self.starts.items(), _FIRST_COEFFICIENT):
+            put(row, name, start, _VARIABLE)
         label = "Overall error with penalty" if self.penalties else "Overall error"
         put(self._objective_row, label, Formula(self._objective()), Style(bold=True))
         put(self._objective_row + 1, "RMSE", None)  # solving enters its formula

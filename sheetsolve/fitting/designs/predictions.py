@@ -1,15 +1,18 @@
-"""Predictions for new rows, from the terms that their sheet calculates."""
+"""Predictions for new rows, from the sheet that calculates them."""
 
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.fitting.designs.layout import Entries
+from sheetsolve.cells.values import NUMBER
+from sheetsolve.engine.calculator import Calculator
+from sheetsolve.fitting.designs.inputs import Factor
 from sheetsolve.fitting.designs.table import Calculated
 from sheetsolve.fitting.intervals import Bands, Uncertainty
+from sheetsolve.model.model import Model
+from sheetsolve.model.sheet_functions import Trace, differences
 from sheetsolve.results.fit import Fit
-from sheetsolve.results.regress import Prediction
 
 _UNDO: Mapping[str, Callable[[Floats], Floats]] = {
     "log": np.exp,
@@ -18,33 +21,26 @@ _UNDO: Mapping[str, Callable[[Floats], Floats]] = {
 }
 
 
-def is_undone(function: str, power: float) -> bool:
-    """Whether predictions of this function of the response are given in the response's units."""
-    return function in _UNDO and power == 1
+def undoing(response: Factor) -> Callable[[Floats], Floats] | None:
+    """What gives predictions of a column's logarithm in the column's own units."""
+    return _UNDO.get(response.function) if response.power == 1 else None
 
 
-def _outside(table: Calculated, old: Entries, new: Entries) -> list[tuple[str, ...]]:
-    names = [name for name in new if name not in table.design.levels]
-    beyond = [np.less(new[n], np.min(old[n])) | np.greater(new[n], np.max(old[n])) for n in names]
-    rows = np.array(beyond).reshape(len(names), len(table.rows)).T.tolist()
-    return [tuple(name for name, out in zip(names, row) if out) for row in rows]
+def _slopes(calculator: Calculator, model: Model, table: Calculated, x: Floats) -> Floats:
+    with calculator.trying(model.variables.slots, table.estimates) as cone:
+        trace = Trace(*cone.trace(x))
+        if trace.graph.exact:
+            return trace.slopes.jacobian(trace.nodes)
+        return differences(lambda trial: cone.evaluate(trial).numbers, x)
 
 
-def predictions(
-    fit: Fit, table: Calculated, old: Entries, new: Entries, undone: str | None
-) -> tuple[Prediction, ...]:
-    matrix, undo = table.matrix(), _UNDO.get(undone or "", np.asarray)
-    centre = matrix @ np.array(list(fit.coefficients.values()))
-
-    bands = Bands(centre)
-    if uncertainty := Uncertainty.of(fit):
-        bands = Bands.around(centre, matrix @ uncertainty.root.T, uncertainty)
-
-    def interval(ends: Floats | None) -> list[tuple[float, float] | None]:
-        return [None] * len(centre) if ends is None else list(map(tuple, undo(ends).tolist()))
-
-    rows = [table.data.rows[position] for position in table.rows.tolist()]
-    inputs = [dict(zip(new, row)) for row in zip(*new.values())]
-    with np.errstate(over="ignore"):
-        figures = undo(centre).tolist(), interval(bands.prediction), interval(bands.confidence)
-    return tuple(map(Prediction, rows, inputs, *figures, _outside(table, old, new)))
+def bands(calculator: Calculator, model: Model, fit: Fit, table: Calculated) -> Bands:
+    """The workbook must hold the solution."""
+    store, estimates = calculator.store, table.estimates
+    table.refuse_errors()
+    if (errors := store.tags[estimates] != NUMBER).any():
+        raise table.no_estimate(int(errors.argmax()), "Correct it, or leave it out.")
+    if (uncertainty := Uncertainty.of(fit)) is None:
+        return Bands(store.numbers[estimates])
+    slopes = _slopes(calculator, model, table, np.array(list(fit.coefficients.values())))
+    return Bands.around(store.numbers[estimates], slopes @ uncertainty.root.T, uncertainty)

@@ -22,14 +22,34 @@ from sheetsolve.solvers.linear_fit import Factors
 class Calculated:
     store: Store
     sheet: int
-    design: Design
+    layout: Layout
     fields: Sequence[int]  # which the sheet has, from column A
     data: Data
     rows: Ints  # their positions in the data
 
+    @property
+    def design(self) -> Design:
+        return self.layout.design
+
+    def _column(self, column: int) -> Ints:
+        return self.store.index.find(key(self.sheet, np.arange(2, len(self.rows) + 2), column))
+
     def slots(self, field: int) -> Ints:
-        rows = np.arange(2, len(self.rows) + 2)
-        return self.store.index.find(key(self.sheet, rows, self.fields.index(field) + 1))
+        return self._column(self.fields.index(field) + 1)
+
+    @property
+    def estimates(self) -> Ints:
+        return self._column(len(self.fields) + 1)
+
+    def no_estimate(self, row: int, advice: str) -> SheetsolveError:
+        """For a row where the equation gives an error value."""
+        used = (i for i in self.fields if f"{{c{i}}}" in self.layout.estimate)
+        names = list(dict.fromkeys(self.design.fields[i].source for i in used))
+        columns, position = list(map(self.data.column, names)), int(self.rows[row])
+        held = [figure(column.numbers[position]) for column in columns]
+        beside = "".join(f", with {name} {value}" for name, value in zip(names[1:], held[1:]))
+        complaint = f"holds {held[0]}{beside}, for which the equation has no value. {advice}"
+        return self.data.error(columns[0], position, complaint)
 
     def numbers(self, field: int) -> Floats:
         slots, own = self.slots(field), self.design.fields[field]
@@ -43,14 +63,19 @@ class Calculated:
             )
         return self.store.numbers[slots]
 
+    def refuse_errors(self) -> None:
+        for field in self.fields:
+            if self.design.fields[field].formula:
+                self.numbers(field)
+
     def matrix(self) -> Floats:
         """A column for each term."""
         ones = [np.ones(len(self.rows))] * self.design.intercept
         return np.array([*ones, *(self.numbers(f.field) for f in self.design.features)]).T
 
 
-def _refuse_constants(table: Calculated, layout: Layout) -> None:
-    design = table.design
+def _refuse_constants(table: Calculated) -> None:
+    design, layout = table.design, table.layout
     if np.ptp(values := table.numbers(layout.response)) == 0:
         raise SheetsolveError(
             f"{design.fields[layout.response].name} is {figure(values[0])} in every row, so there "
@@ -80,15 +105,15 @@ def _refuse_dependence(table: Calculated, matrix: Floats) -> None:
     raise SheetsolveError(f"{last} {how}, so their effects cannot be told apart. Leave one out.")
 
 
-def refuse_unfit(table: Calculated, layout: Layout) -> None:
+def refuse_unfit(table: Calculated) -> None:
     """A penalty settles what the data alone cannot."""
-    design = table.design
-    _refuse_constants(table, layout)
+    design, layout = table.design, table.layout
+    _refuse_constants(table)
     if layout.weights is not None:
         column = table.data.column(design.fields[layout.weights].source)
         if (wrong := table.numbers(layout.weights) <= 0).any():
             complaint = "holds a weight that is not above 0. Correct it, or empty it."
             raise table.data.error(column, int(table.rows[wrong.argmax()]), complaint)
-    matrix = table.matrix()
-    if not layout.penalties:
-        _refuse_dependence(table, matrix)
+    table.refuse_errors()
+    if design.terms and not layout.penalties:
+        _refuse_dependence(table, table.matrix())
