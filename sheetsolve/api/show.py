@@ -24,11 +24,12 @@ from sheetsolve.results.show import ShownModel, ShowResult
 def _shown(document: Document, model: Model, labels: Labels) -> ShownModel:
     calculator = document.calculator
     try:
-        with compiled(calculator, choice.checked(calculator, model)) as problem:
+        with compiled(calculator, choice.checked(calculator, model), to_solve=True) as problem:
             words = Description(problem, labels)
+            moved = problem.begins_elsewhere
             return ShownModel(
                 outline(calculator, model, labels, words.structure),
-                float(problem.opening[0]) if model.objective else None,
+                float(problem.opening[0]) if model.objective and not moved else None,
                 dict(zip(words.cells, problem.start.tolist())),
                 words.variable_labels,
                 tuple(words.algebra()),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.tokens import scan
 from sheetsolve.functions.spelling import text_number
-from sheetsolve.model import holding, saved
+from sheetsolve.model import empty_cells, saved
+from sheetsolve.model.detection import Candidate, candidates
 from sheetsolve.model.locate import find_sheet, one_cell, refuse_table_labels, side, usual_sheet
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 
@@ -112,8 +114,6 @@ def home_sheet(calculator: Calculator, request: Request) -> int | None:
 
 def models(calculator: Calculator, request: Request) -> list[Model]:
     """Every model that fits the request: one, unless there is a choice to be made."""
-    from sheetsolve.model.detection import candidates
-
     book, home = calculator.book, home_sheet(calculator, request)
     sheets = list(range(len(book.sheets))) if home is None else [home]
     objective = variables = None
@@ -121,6 +121,7 @@ def models(calculator: Calculator, request: Request) -> list[Model]:
         objective = one_cell(calculator, request.objective, home) if request.objective else None
         variables = side(calculator, request.by, home, cells_only=True) if request.by else None
     with_models = [sheet for sheet in sheets if sheet in saved.sheets_with_models(book)]
+    fits: list[Candidate] = []
     if variables and home is not None and (objective or (request.subject_to and not with_models)):
         note = "The options replace the Solver model saved in the sheet, and its constraints."
         notices = (note,) if with_models else ()
@@ -136,9 +137,10 @@ def models(calculator: Calculator, request: Request) -> list[Model]:
             _check_variables(calculator, variables)
         known = int(objective.slots[0]) if objective else None
         given = variables.slots if variables else None
-        found = [c.model for c in candidates(calculator, sheets, known, given)]
-    chosen = []
-    for model in found:
+        fits = candidates(calculator, sheets, known, given)
+        found = [fit.model for fit in fits]
+    chosen, failures = [], []
+    for model, fit in zip_longest(found, fits):
         if objective:
             model = replace(
                 model,
@@ -158,24 +160,53 @@ def models(calculator: Calculator, request: Request) -> list[Model]:
             for text in request.subject_to
             for c in parse_constraints(calculator, text, model.sheet)
         )
-        chosen.append(replace(model, constraints=(*model.constraints, *added)))
-    return _held(calculator, chosen, request) if request.hold else chosen
-
-
-def _held(calculator: Calculator, found: list[Model], request: Request) -> list[Model]:
-    """Of several models, those that have the cells to be held."""
-    kept, failures = [], []
-    for model in found:
+        model = replace(model, constraints=(*model.constraints, *added))
         try:
-            held = holding.named(calculator, model, request.hold)
-            reduced = holding.holding(calculator, model, held)
+            chosen.append(_completed(calculator, model, fit, request))
         except SheetsolveError as error:
+            # Of several models, those that have the cells to be held remain.
             failures.append(error)
-            continue
-        kept.append(reduced if request.by else saved.for_one_run(reduced, model))
-    if failures and not kept:
+    if failures and not chosen:
         raise failures[0]
-    return kept
+    return chosen
+
+
+def _completed(
+    calculator: Calculator, model: Model, fit: Candidate | None, request: Request
+) -> Model:
+    """Without the cells that are held, and with what the user should know or must settle."""
+    if fit and not fit.settled and not request.objective:
+        model = replace(model, doubt=which_way(model))
+    elif (empty := empty_cells.counted_as_zero(calculator, model, fit)).size:
+        words = f"{empty_cells.statement(calculator, empty)} "
+        words += empty_cells.next_step(calculator, empty)
+        if fit:
+            words += " If 0 is meant, type 0."
+            cell = str(calculator.store.address(empty[0]))
+            model = replace(model, doubt=SheetsolveError(words, cell))
+        else:
+            model = replace(model, notices=(*model.notices, words))
+    held = model.variables.slots[:0]
+    if request.hold:
+        from sheetsolve.model import holding
+
+        held = holding.named(calculator, model, request.hold)
+        reduced = holding.holding(calculator, model, held)
+        model = reduced if request.by else saved.for_one_run(reduced, model)
+    if fit and not request.by:
+        from sheetsolve.model.givens import without_givens
+
+        model = without_givens(calculator, fit, model, held)
+    return model
+
+
+def which_way(model: Model) -> SheetsolveError:
+    total = str(model.objective)
+    return SheetsolveError(
+        f"{total} looks like the total of a fit, but its formulas do not show whether a high value "
+        f'is better or a low one. Use --maximize "{total}" or --minimize "{total}".',
+        total,
+    )
 
 
 def choose(calculator: Calculator, request: Request) -> Model:
@@ -231,6 +262,8 @@ def _check_variables(calculator: Calculator, variables: Side) -> None:
 
 def checked(calculator: Calculator, model: Model) -> Model:
     """The model with each variable once, if it makes sense."""
+    if model.doubt:
+        raise model.doubt
     _check_variables(calculator, model.variables)
     slots = model.variables.slots
     slots = slots[np.sort(np.unique(slots, return_index=True)[1])]

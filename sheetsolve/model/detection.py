@@ -1,77 +1,66 @@
-"""Finding a fit in a sheet with no saved model, from its formulas alone.
+"""Finding a fit in a sheet with no saved model, from its formulas.
 
 A fit is a cell that totals an error for each row, and the constants that all the rows' estimates
-share. Neither addresses nor labels play any part.
+share.
 """
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Ints
-from sheetsolve.cells.values import BLANK, NUMBER, Values
-from sheetsolve.engine.blocks import Block, Formulas
+from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.values import BLANK, NUMBER
+from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
-from sheetsolve.graph.misses import drops_sign
-from sheetsolve.graph.nodes import Operation, nodes_of
+from sheetsolve.graph.nodes import Form, Operation
 from sheetsolve.graph.squares import Core, observations, sum_of_squares
 from sheetsolve.graph.structure import Structure
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
+from sheetsolve.model.precedents import SUMS, rows_totalled, upstream
 from sheetsolve.model.sheet_functions import Trace
 from sheetsolve.model.sound_start import sound_start
+from sheetsolve.model.surroundings import Surroundings
 
 _TOTALS = {"SUM", "SUMSQ", "SUMXMY2", "SUMPRODUCT", "AVERAGE", "SUBTOTAL", "MAX"}
 _FEWEST_ROWS = 3
 _MOST_TOTALS = 60
 _MOST_COEFFICIENTS = 500
+_DISTRIBUTION = r"DIST|GAMMALN|POISSON|WEIBULL|FACT"
+_LIKELIHOOD = r"(?i)likelihood|log.?l(ik|oss|\b)|\b(-?2|n)?ll\b|\bln ?l\b|deviance|entropy"
 
 
 @dataclass(frozen=True)
 class Candidate:
     model: Model
     errors: bytes  # equal for two cells that total the same errors, as SSE and RMSE do
+    settled: bool  # whether the formulas show the model's goal
+    blocks: dict[Block, Bools]  # the cells behind the total
+    rows: int
+    trace: Trace  # of the total, at a start that gives no error value if one was found
+    observed: Floats  # that the estimates are taken from; a likelihood may have none
+    linear: bool
 
 
-def _rows_totalled(formulas: Formulas, slot: int) -> int:
-    block = formulas.block_at(slot)
-    cell = formulas.positions[slot : slot + 1]
-    return max((len(r[cell].occupied()) for r in block.reaches), default=0) if block else 0
+@dataclass(frozen=True)
+class _Errors:
+    nodes: Ints  # a constant that reaches none of them is no coefficient
+    goal: Goal | None  # if the formulas plainly show it
+    key: bytes = b""
+    linear: bool = False
 
 
-def _upstream(formulas: Formulas, slot: int) -> dict[Block, Bools]:
-    """The cells behind one, block by block. A whole block counts once it leads back to itself."""
-    found: dict[Block, Bools] = {}
-    visits: dict[Block, int] = {}
-    frontier = [np.array([slot])]
-    while frontier:
-        slots = frontier.pop()
-        for block in formulas.blocks_of(slots):
-            known = found.setdefault(block, np.zeros(len(block), bool))
-            cells = np.zeros(len(block), bool)
-            cells[
-                formulas.positions[slots[formulas.owners[slots] == formulas.owners[block.slots[0]]]]
-            ] = True
-            if (cells & ~known).any():
-                visits[block] = visits.get(block, 0) + 1
-                known |= cells | (visits[block] > 3)
-                for reference in (r[np.flatnonzero(known)] for r in block.reaches):
-                    frontier.append(
-                        reference.slots.ravel() if reference.is_cell else reference.occupied()
-                    )
-    return found
-
-
-def _shared_constants(calculator: Calculator, total: int, rows: int) -> Ints:
+def _shared_constants(calculator: Calculator, blocks: dict[Block, Bools], rows: int) -> Ints:
     """The numbers that nearly every row reads, directly or through a cell of their own."""
     formulas, store = calculator.formulas, calculator.store
     keys: list[Ints] = [np.empty(0, np.int64)]
     counts = [np.empty(0)]
-    for block, cells in _upstream(formulas, total).items():
+    for block, cells in blocks.items():
         # A formula that takes in whole columns stands for all the rows.
         weight = rows if block.outputs.size >= rows > len(block) else 1
         weight = (
-            rows if len(block) == 1 and _rows_totalled(formulas, block.slots[0]) >= rows else weight
+            rows if len(block) == 1 and rows_totalled(formulas, block.slots[0]) >= rows else weight
         )
         for reference in (r[np.flatnonzero(cells)] for r in block.reaches):
             if reference.count == 1 and reference.height * reference.width < min(
@@ -90,74 +79,92 @@ def _shared_constants(calculator: Calculator, total: int, rows: int) -> Ints:
     return store.reading_order(slots[constant])
 
 
-def _misses(structure: Structure, live: list[Operation]) -> Ints:
-    """The nodes that take an estimate from a number that differs from row to row."""
+def _misses(structure: Structure, live: list[Operation]) -> tuple[Ints, Floats]:
+    """The nodes that take an estimate from a number that differs from row to row; the numbers."""
     observed, signs = observations(structure)
     found = [np.empty(0, np.int64)]
     for operation in live:
         nodes = operation.first + np.flatnonzero(signs[operation.first : operation.stop])
         if len(nodes) >= _FEWEST_ROWS and np.ptp(observed[nodes]) > 0:
             found.append(nodes)
-    return np.concatenate(found)
+    misses = np.concatenate(found)
+    return misses, observed[misses]
 
 
-def _chances(live: list[Operation]) -> Ints:
-    """The nodes of logarithms, if all are of probabilities."""
-    found = [o for o in live if o.rule.logarithm and o.stop - o.first >= _FEWEST_ROWS]
-    if any(((o.arguments[0].numbers < 0) | (o.arguments[0].numbers > 1)).any() for o in found):
-        found = []
-    return np.concatenate([np.empty(0, np.int64), *(np.arange(o.first, o.stop) for o in found)])
+def _squares(trace: Trace, misses: Ints) -> _Errors | None:
+    structure = trace.structure
+    for goal, sign in ((Goal.MINIMIZE, 1.0), (Goal.MAXIMIZE, -1.0)):
+        if squares := sum_of_squares(Core.of(structure, int(trace.nodes[0]), sign)):
+            terms = squares.weights * trace.graph.numbers()[squares.residuals] ** 2
+            linear = structure.form(squares.residuals) <= Form.LINEAR
+            return _Errors(misses, goal, np.sort(terms).astype(np.float32).tobytes(), linear)
+    return None
+
+
+def _other_errors(
+    trace: Trace, live: list[Operation], misses: Ints, is_called_one: bool
+) -> _Errors | None:
+    """Absolute errors and their kin, or a likelihood. The sheet may say that it is one of those."""
+    from sheetsolve.model import direction
+
+    total = direction.Total(trace, live)
+    if not total.logarithms and total.drops_signs(misses):
+        return _Errors(misses, total.goal_of_sizes())
+    if total.logarithms or (is_called_one and total.curves.size):
+        return _Errors(total.curves, total.goal_of_chances(), total.key())
+    return None
 
 
 @np.errstate(all="ignore")
-def _judged(structure: Structure, total: Values) -> tuple[Goal, Ints, bytes] | None:
-    """Which way is better, the nodes of the errors, and a key that is the same for any total of
-    the same squares. None if it is no total of errors.
-    """
-    graph, node = structure.graph, int(nodes_of(total)[0])
-    behind = structure.upstream(np.array([node]))
-    live = [o for o in graph.operations() if behind[o.first : o.stop].any()]
-    misses, value = _misses(structure, live), total.numbers[0]
-    for goal, sign in ((Goal.MINIMIZE, 1.0), (Goal.MAXIMIZE, -1.0)):
-        squares = sum_of_squares(Core.of(structure, node, sign)) if misses.size else None
-        if squares:
-            terms = squares.weights * graph.numbers()[squares.residuals] ** 2
-            return goal, misses, np.sort(terms).astype(np.float32).tobytes()
-    if (chances := _chances(live)).size:
-        return Goal.MAXIMIZE if value < 0 else Goal.MINIMIZE, chances, b""
-    if misses.size and value >= 0 and any(map(drops_sign, live)):
-        return Goal.MINIMIZE, misses, b""
-    return None
-
-
 def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candidate | None:
     formulas, store = calculator.formulas, calculator.store
-    totals = (
-        block.slots[cells][0]
-        for block, cells in _upstream(formulas, total).items()
-        if _TOTALS & block.calls and cells.sum() == 1
-    )
-    rows = max((_rows_totalled(formulas, slot) for slot in totals), default=0)
+    blocks = upstream(formulas, total)
+    totals = (b.slots[c][0] for b, c in blocks.items() if _TOTALS & b.calls and c.sum() == 1)
+    rows = max((rows_totalled(formulas, slot) for slot in totals), default=0)
     if rows < _FEWEST_ROWS:
         return None
-    constants = _shared_constants(calculator, total, rows) if given is None else given
+    constants = _shared_constants(calculator, blocks, rows) if given is None else given
     while 0 < len(constants) <= _MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
             trace = sound_start(cone, Trace(*cone.trace(store.numbers[constants])))
-        structure = trace.structure
-        if (verdict := _judged(structure, trace.values)) is None:
+        behind = trace.structure.upstream(trace.nodes)
+        live = [o for o in trace.graph.operations() if behind[o.first : o.stop].any()]
+        misses, observed = _misses(trace.structure, live)
+        errors = _squares(trace, misses) if misses.size else None
+        called = not errors and _is_called_a_likelihood(calculator, total, blocks)
+        if not (errors := errors or _other_errors(trace, live, misses, called)):
             return None
-        goal, errors, squares = verdict
         # A shared constant outside the estimates, such as a weight or a scale, is no coefficient.
-        inside = structure.upstream(errors, choices=False)[1 : len(constants) + 1]
-        if given is not None or inside.all():
-            objective, variables = (side_of(calculator, s) for s in (np.array([total]), constants))
-            sheet = int(store.places(total)[0])
-            return Candidate(
-                Model(sheet, "detected", objective, goal, variables), squares or b"%d" % total
-            )
-        constants = constants[inside]
+        inside = trace.structure.upstream(errors.nodes, choices=False)[1 : len(constants) + 1]
+        if given is None and not inside.all():
+            # With weights that are inputs, a sum of logarithms may as well be a profit.
+            if not (errors.goal or called or errors.nodes is misses):
+                return None
+            constants = constants[inside]
+            continue
+        goal = errors.goal or _goal_by_trial(calculator, constants, total, trace)
+        if not (goal or called or errors.nodes is misses):
+            return None
+        objective, variables = (side_of(calculator, s) for s in (np.array([total]), constants))
+        sheet, key = int(store.places(total)[0]), errors.key or b"%d" % total
+        model = Model(sheet, "detected", objective, goal or Goal.MINIMIZE, variables)
+        return Candidate(model, key, bool(goal), blocks, rows, trace, observed, errors.linear)
     return None
+
+
+def _is_called_a_likelihood(calculator: Calculator, total: int, blocks: dict[Block, Bools]) -> bool:
+    """By its label, or by the functions of a distribution."""
+    calls = {call for block in blocks for call in block.calls}
+    if calls & {"LN", "LOG", "LOG10"} and re.search(_DISTRIBUTION, " ".join(calls)):
+        return True
+    return bool(re.search(_LIKELIHOOD, Surroundings.of(calculator.store, total).name))
+
+
+def _goal_by_trial(calculator: Calculator, constants: Ints, total: int, at: Trace) -> Goal | None:
+    from sheetsolve.model import direction
+
+    with calculator.trying(constants, np.array([total])) as cone:
+        return direction.goal_by_trial(cone, at.graph)
 
 
 def candidates(
@@ -179,7 +186,7 @@ def candidates(
     # The longest totals first, and of those the plain sum before its mean or its root.
     totals.sort(
         key=lambda slot: (
-            -_rows_totalled(formulas, slot),
+            -rows_totalled(formulas, slot),
             len(formulas.blocks[formulas.owners[slot]].calls),
         )
     )
@@ -187,4 +194,22 @@ def candidates(
     for total in totals[:_MOST_TOTALS] if objective is None else [objective]:
         if candidate := _candidate(calculator, total, variables):
             found.setdefault((candidate.model.variables.text, candidate.errors), candidate)
-    return list(found.values())
+    return _wholes(calculator, list(found.values()), variables)
+
+
+def _wholes(calculator: Calculator, found: list[Candidate], given: Ints | None) -> list[Candidate]:
+    """A cell that adds up the totals of several sets of data takes their place."""
+    formulas = calculator.formulas
+    by_total = {int(fit.model.objective.slots[0]): fit for fit in found if fit.model.objective}
+    sums = [
+        b for b in formulas.blocks if len(b) == 1 and b.calls and b.calls <= SUMS - {"-", "last-"}
+    ]
+    for total in (int(block.slots[0]) for block in sums if len(found) > 1):
+        parts = formulas.named_by(total).tolist()
+        if len(parts) > 1 and all(part in by_total for part in parts):
+            whole = by_total.get(total) or _candidate(calculator, total, given)
+            if whole:
+                by_total = {t: fit for t, fit in by_total.items() if t not in parts} | {
+                    total: whole
+                }
+    return list(by_total.values())

@@ -114,7 +114,10 @@ class Labels:
         text = self._text(chosen)
         if words.is_only_a_unit(text):
             return ""
-        if direction == _ABOVE and (words.is_note(text) or self._is_title(chosen)):
+        # In a row of headings even a sentence is one.
+        beside = (chosen - _STEPS[_LEFT], chosen + _STEPS[_LEFT])
+        is_note = words.is_note(text) and (chosen in self._merged or not self._ids.keys() & beside)
+        if direction == _ABOVE and (is_note or self._is_title(chosen)):
             return ""
         tiers = [self._tier(twin, direction) for twin in self._twins(chosen, direction)]
         return f"{tiers[0]} {text}" if all(tiers) and len(set(tiers)) > 1 else text

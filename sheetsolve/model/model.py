@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from sheetsolve.arrays import Ints
+from sheetsolve.errors import SheetsolveError
 
 
 class Goal(Enum):
@@ -62,3 +63,4 @@ class Model:
     non_negative: bool = False  # for the variables with no lower bound of their own
     ignores_integers: bool = False
     notices: tuple[str, ...] = ()
+    doubt: SheetsolveError | None = None  # what the user must settle before it is solved

@@ -49,6 +49,7 @@ RULES = {
     "held-at-zero": VerifyRule(WARNING, "the non-negative option holds a fitted coefficient at 0"),
     "unsolved-fit": VerifyRule(ERROR, "a fit's coefficients are not the best ones"),
     "fit-misses-rows": VerifyRule(ERROR, "a fit's error total leaves out rows"),
+    "empty-observation": VerifyRule(ERROR, "a fit counts an empty cell of its data as 0"),
     "rmse-count": VerifyRule(ERROR, "an RMSE divides by the wrong count"),
     "odd-formula": VerifyRule(WARNING, "a formula differs from the run that it sits in"),
     "overwritten-formula": VerifyRule(WARNING, "a number is typed over a run of formulas"),

@@ -10,8 +10,10 @@ from sheetsolve.cells.store import key
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.graph.squares import observations
+from sheetsolve.model import choice, empty_cells
 from sheetsolve.model.compilation import Compiled, compiled
-from sheetsolve.model.detection import candidates
+from sheetsolve.model.detection import Candidate, candidates
+from sheetsolve.model.givens import without_givens
 from sheetsolve.model.model import Model
 from sheetsolve.results.base import Status
 from sheetsolve.results.parts import counted, number
@@ -22,7 +24,7 @@ from sheetsolve.verifying.ranges import onward
 
 _RMSE = re.compile(r"\brms[ed]?\b|root[ -]mean[ -]sq", re.IGNORECASE)
 _MOST_TOTALS = 4  # tried for one set of coefficients
-_RULES = ("unsolved-fit", "fit-misses-rows", "rmse-count")
+_RULES = ("unsolved-fit", "fit-misses-rows", "rmse-count", "empty-observation")
 
 
 @dataclass(frozen=True)
@@ -71,16 +73,36 @@ def check(audit: Audit, saved: list[Model], seconds: float) -> None:
     if not audit.wants(*_RULES):
         return
     sheets = set(range(len(audit.calculator.book.sheets))) - {model.sheet for model in saved}
-    alike: dict[str, list[Model]] = {}
+    alike: dict[str, list[Candidate]] = {}
     for found in candidates(audit.calculator, sorted(sheets)):
         if not np.isin(found.model.variables.slots, audit.variables).any():
-            alike.setdefault(found.model.variables.text, []).append(found.model)
+            alike.setdefault(found.model.variables.text, []).append(found)
     for group in alike.values():
         try:
-            _check_detected(audit, group[:_MOST_TOTALS], seconds)
+            check_empty_cells(audit, group[0].model, group[0])
+            _check_detected(audit, [_model(audit, fit) for fit in group[:_MOST_TOTALS]], seconds)
         except SheetsolveError as error:
             reason = f"looks like a fit, but cannot be solved: {error.message}"
-            audit.leave("unsolved-fit", anchor(group[0])[0], reason)
+            audit.leave("unsolved-fit", anchor(group[0].model)[0], reason)
+
+
+def _model(audit: Audit, fit: Candidate) -> Model:
+    """As `solve` would take it."""
+    if not fit.settled:
+        raise choice.which_way(fit.model)
+    model = without_givens(audit.calculator, fit, fit.model, NO_CELLS)
+    return choice.checked(audit.calculator, model)
+
+
+def check_empty_cells(audit: Audit, model: Model, fit: Candidate | None = None) -> None:
+    calculator = audit.calculator
+    if not audit.wants("empty-observation"):
+        return
+    if (empty := empty_cells.counted_as_zero(calculator, model, fit)).size:
+        message, step = (
+            f(calculator, empty) for f in (empty_cells.statement, empty_cells.next_step)
+        )
+        audit.report("empty-observation", empty, message, step)
 
 
 def _check_detected(audit: Audit, totals: list[Model], seconds: float) -> None:
@@ -89,7 +111,7 @@ def _check_detected(audit: Audit, totals: list[Model], seconds: float) -> None:
         audit.leave("unsolved-fit", first, "totals errors that depend on random data.")
         return
     for model in totals:
-        with compiled(audit.calculator, model) as problem:
+        with compiled(audit.calculator, model, to_solve=True) as problem:
             residuals = FittedRows.of(problem)
         if residuals:
             check_layout(audit, model, residuals)
@@ -122,6 +144,7 @@ def report_unsolved(audit: Audit, found: Attempt, step: str) -> None:
 
 
 def check_layout(audit: Audit, model: Model, residuals: FittedRows) -> None:
+    audit.applies("empty-observation")
     audit.fitted = np.append(audit.fitted, residuals.cells)
     reached = audit.calculator.affected(model.variables.slots, strays=False)
     if audit.applies("fit-misses-rows"):

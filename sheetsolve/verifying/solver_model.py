@@ -81,6 +81,7 @@ def _check_model(audit: Audit, model: Model, seconds: float) -> None:
         breaches, fit = _breaches(audit, problem), fits.FittedRows.of(problem)
         idle, bend = _idle(audit, problem), problem.culprit(Form.LINEAR)
     _report_idle(audit, model, idle)
+    fits.check_empty_cells(audit, model)
     if problem.idle_objective:
         message = "The objective does not depend on the variables, so Solver cannot improve it."
         step = "Unless you only want the constraints met, give it a formula that uses them."

@@ -1,0 +1,169 @@
+"""Keeping the given constants of a detected fit, such as a dose or a time step, out of it."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from sheetsolve.arrays import Bools, Ints
+from sheetsolve.cells.address import quoted
+from sheetsolve.engine.calculator import Calculator
+from sheetsolve.errors import SheetsolveError
+from sheetsolve.model.confounding import Group, groups
+from sheetsolve.model.detection import Candidate
+from sheetsolve.model.given_signs import Mark, Readers, mark
+from sheetsolve.model.labels import Labels
+from sheetsolve.model.locate import side_of
+from sheetsolve.model.model import Model
+from sheetsolve.model.surroundings import Surroundings
+
+_MOST_CONSTANTS = 40  # more than these are a table of coefficients, all of a kind
+_MOST_IN_DOUBT = 6
+
+
+class _Sorting:
+    def __init__(self, calculator: Calculator, fit: Candidate, held: Ints) -> None:
+        self.calculator, self.fit, self.store = calculator, fit, calculator.store
+        self.slots = slots = fit.model.variables.slots
+        self.free: Bools = ~np.isin(slots, held)
+        self.values = self.store.numbers[slots]
+        self.real: Bools = (self.values != 0) & (self.values != 1)
+        self.readers = Readers(calculator, fit)
+        marks, self.sources = zip(*(mark(Surroundings.of(self.store, s)) for s in slots.tolist()))
+        self.marks = np.array(marks)
+        self.reasons: dict[int, str] = {}
+        self.doubt: SheetsolveError | None = None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return Labels(self.store).short(self.slots)
+
+    def local(self, slots: Ints) -> str:
+        home = quoted(self.calculator.book.sheets[self.fit.model.sheet].name) + "!"
+        return str(side_of(self.calculator, slots)).replace(home, "")
+
+    def called(self, position: int) -> str:
+        cell, label = self.local(self.slots[position : position + 1]), self.labels[position]
+        return f'{cell} ("{label}")' if label else cell
+
+    def hold(self, reasons: dict[int, str]) -> bool:
+        """Unless that would leave nothing to fit."""
+        reasons = {position: why for position, why in reasons.items() if self.free[position]}
+        if not 0 < len(reasons) < self.free.sum():
+            return False
+        self.reasons |= reasons
+        self.free[list(reasons)] = False
+        return True
+
+    def by_themselves(self) -> None:
+        """Constants that are given whether or not the data could determine them."""
+        given = np.flatnonzero(self.marks == Mark.GIVEN).tolist()
+        self.hold({i: f"{self.sources[i]} says that it is given" for i in given})
+        axes = self.readers.axes()
+        self.hold({i: f"it builds the x values in {self.local(b.slots)}" for i, b in axes.items()})
+        known = self.real & (self.marks != Mark.FITTED)
+        seeds = [seed for seed in self.readers.seeds() if known[seed[0]].all()]
+        others = self.free & self.real & ~np.any([read for read, *_ in seeds], axis=0)
+        # A starting state may be a guess, unless something else shows that it is not.
+        self.hold(
+            {
+                i: f"it sets the starting state in {self.local(np.array([slot]))}"
+                for read, slot, with_a_given in seeds
+                if axes or with_a_given or not others.any()
+                for i in np.flatnonzero(read).tolist()
+            }
+        )
+
+    def by_confounding(self) -> None:
+        marked = np.ptp(self.marks[self.free]) > 0
+        guessed = self.real[self.free].any() and np.ptp(self.values[self.free]) > 0
+        if not (marked or guessed) or self.fit.rows <= self.free.sum():
+            return
+        while found := groups(self.calculator, self.fit, self.free, thorough=bool(marked)):
+            if not any(self.hold(self._given_in(group)) for group in found):
+                doubtful = [group for group in found if not self._is_harmless(group)]
+                self.doubt = self._question(doubtful) if doubtful else None
+                return
+
+    def _given_in(self, group: Group) -> dict[int, str]:
+        members, marks = group.members, self.marks[group.members]
+        values, real = self.values[members], self.real[members]
+        usual, count = Counter(values.tolist()).most_common(1)[0]
+        unfitted = marks != Mark.FITTED
+        signs = [
+            (marks > Mark.NONE, "{} says that it is an input"),
+            (self.readers.on_observations()[members] & real, "it adjusts the observations"),
+            (unfitted, "only they are marked as fitted"),
+            (real & unfitted, "they stand at 1, 0 or empty"),
+            ((values != usual) & (count > 1) & real & unfitted, f"they all stand at {usual:g}"),
+        ]
+        for chosen, why in signs[: 1 if group.by_columns else None]:
+            if group.is_settled_by(chosen):
+                rest = self.local(self.slots[members[~chosen]])
+                return {
+                    i: f"the data cannot tell it from {rest}, and {why.format(self.sources[i])}"
+                    for i in members[chosen].tolist()
+                }
+        return {}
+
+    def _is_harmless(self, group: Group) -> bool:
+        """Whether its cells are all of a kind, like the weights of a neural net."""
+        members = group.members
+        values, marks = self.values[members], self.marks[members]
+        if group.by_columns or len(members) > _MOST_IN_DOUBT:
+            return True
+        if np.ptp(marks) == 0 and (not self.real[members].any() or np.ptp(values) == 0):
+            return True
+        stems = {re.sub(r"[\d_ ]+", "", self.labels[i]).lower() for i in members.tolist()}
+        numbered = all(re.search(r"\d", self.labels[i]) for i in members.tolist())
+        return numbered and len(stems) < max(len(members), 2)
+
+    def _question(self, doubtful: list[Group]) -> SheetsolveError:
+        example: list[int] = []
+        for group in doubtful:
+            order = np.argsort(~self.real[group.members], kind="stable").tolist()
+            choices = (
+                np.isin(np.arange(len(order)), some)
+                for some in combinations(order, group.ways.shape[1])
+            )
+            example += group.members[next(filter(group.is_settled_by, choices), order[:1])].tolist()
+        listed = "; ".join(
+            ", ".join(f"{self.called(i)} = {self.values[i]:.15g}" for i in group.members.tolist())
+            for group in doubtful
+        )
+        rest = np.setdiff1d(np.flatnonzero(self.free), example)
+        return SheetsolveError(
+            f"the data cannot tell these cells apart, and the sheet does not show which is given: "
+            f"{listed}. Name the cells to fit. To keep {self.local(self.slots[example])}, use "
+            f"{self.by(rest)}; to change them all, use {self.by(np.flatnonzero(self.free))}.",
+            str(self.store.address(self.slots[example[0]])),
+        )
+
+    def by(self, positions: Ints) -> str:
+        return f'--by "{side_of(self.calculator, self.slots[positions])}"'
+
+    def notices(self) -> tuple[str, ...]:
+        return tuple(
+            f"{self.called(i)} was held at {self.values[i]:.15g}, because {why}. To fit it too, "
+            f"use {self.by(np.union1d(np.flatnonzero(self.free), [i]))}."
+            for i, why in sorted(self.reasons.items())
+        )
+
+
+@np.errstate(all="ignore")
+def without_givens(calculator: Calculator, fit: Candidate, model: Model, held: Ints) -> Model:
+    """`model` is the fit's, less the cells that the user has `held`."""
+    if not 1 < len(fit.model.variables.slots) <= _MOST_CONSTANTS:
+        return model
+    sorting = _Sorting(calculator, fit, held)
+    sorting.by_themselves()
+    sorting.by_confounding()
+    if sorting.reasons:
+        from sheetsolve.model.holding import holding
+
+        model = holding(calculator, model, sorting.slots[list(sorting.reasons)])
+    notices = (*model.notices, *sorting.notices())
+    return replace(model, notices=notices, doubt=model.doubt or sorting.doubt)

@@ -1,0 +1,37 @@
+"""The formulas behind a total, read without calculating them."""
+
+import numpy as np
+
+from sheetsolve.arrays import Bools
+from sheetsolve.engine.blocks import Block, Formulas
+
+SUMS = {"+", "-", "last+", "last-", "SUM"}
+
+
+def rows_totalled(formulas: Formulas, slot: int) -> int:
+    block = formulas.block_at(slot)
+    cell = formulas.positions[slot : slot + 1]
+    return max((len(r[cell].occupied()) for r in block.reaches), default=0) if block else 0
+
+
+def upstream(formulas: Formulas, slot: int) -> dict[Block, Bools]:
+    """The cells behind one, block by block. A whole block counts once it leads back to itself."""
+    found: dict[Block, Bools] = {}
+    visits: dict[Block, int] = {}
+    frontier = [np.array([slot])]
+    while frontier:
+        slots = frontier.pop()
+        for block in formulas.blocks_of(slots):
+            known = found.setdefault(block, np.zeros(len(block), bool))
+            cells = np.zeros(len(block), bool)
+            cells[
+                formulas.positions[slots[formulas.owners[slots] == formulas.owners[block.slots[0]]]]
+            ] = True
+            if (cells & ~known).any():
+                visits[block] = visits.get(block, 0) + 1
+                known |= cells | (visits[block] > 3)
+                for reference in (r[np.flatnonzero(known)] for r in block.reaches):
+                    frontier.append(
+                        reference.slots.ravel() if reference.is_cell else reference.occupied()
+                    )
+    return found
