@@ -4,7 +4,6 @@ A fit is a cell that totals an error for each row, and the constants that all th
 share.
 """
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,14 +20,11 @@ from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.precedents import SUMS, rows_totalled, upstream
 from sheetsolve.model.sheet_functions import Trace
 from sheetsolve.model.sound_start import sound_start
-from sheetsolve.model.surroundings import Surroundings
 
 _TOTALS = {"SUM", "SUMSQ", "SUMXMY2", "SUMPRODUCT", "AVERAGE", "SUBTOTAL", "MAX"}
 _FEWEST_ROWS = 3
 _MOST_TOTALS = 60
 _MOST_COEFFICIENTS = 500
-_DISTRIBUTION = r"DIST|GAMMALN|POISSON|WEIBULL|FACT"
-_LIKELIHOOD = r"(?i)likelihood|log.?l(ik|oss|\b)|\b(-?2|n)?ll\b|\bln ?l\b|deviance|entropy"
 
 
 @dataclass(frozen=True)
@@ -41,14 +37,6 @@ class Candidate:
     trace: Trace  # of the total, at a start that gives no error value if one was found
     observed: Floats  # that the estimates are taken from; a likelihood may have none
     linear: bool
-
-
-@dataclass(frozen=True)
-class _Errors:
-    nodes: Ints  # a constant that reaches none of them is no coefficient
-    goal: Goal | None  # if the formulas plainly show it
-    key: bytes = b""
-    linear: bool = False
 
 
 def _shared_constants(calculator: Calculator, blocks: dict[Block, Bools], rows: int) -> Ints:
@@ -91,27 +79,14 @@ def _misses(structure: Structure, live: list[Operation]) -> tuple[Ints, Floats]:
     return misses, observed[misses]
 
 
-def _squares(trace: Trace, misses: Ints) -> _Errors | None:
+def _squares(trace: Trace) -> tuple[Goal, bytes, bool] | None:
+    """If the total is a sum of squares: its goal, its key, and whether the estimates are linear."""
     structure = trace.structure
     for goal, sign in ((Goal.MINIMIZE, 1.0), (Goal.MAXIMIZE, -1.0)):
         if squares := sum_of_squares(Core.of(structure, int(trace.nodes[0]), sign)):
             terms = squares.weights * trace.graph.numbers()[squares.residuals] ** 2
             linear = structure.form(squares.residuals) <= Form.LINEAR
-            return _Errors(misses, goal, np.sort(terms).astype(np.float32).tobytes(), linear)
-    return None
-
-
-def _other_errors(
-    trace: Trace, live: list[Operation], misses: Ints, is_called_one: bool
-) -> _Errors | None:
-    """Absolute errors and their kin, or a likelihood. The sheet may say that it is one of those."""
-    from sheetsolve.model import direction
-
-    total = direction.Total(trace, live)
-    if not total.logarithms and total.drops_signs(misses):
-        return _Errors(misses, total.goal_of_sizes())
-    if total.logarithms or (is_called_one and total.curves.size):
-        return _Errors(total.curves, total.goal_of_chances(), total.key())
+            return goal, np.sort(terms).astype(np.float32).tobytes(), linear
     return None
 
 
@@ -130,41 +105,25 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
         behind = trace.structure.upstream(trace.nodes)
         live = [o for o in trace.graph.operations() if behind[o.first : o.stop].any()]
         misses, observed = _misses(trace.structure, live)
-        errors = _squares(trace, misses) if misses.size else None
-        called = not errors and _is_called_a_likelihood(calculator, total, blocks)
-        if not (errors := errors or _other_errors(trace, live, misses, called)):
-            return None
-        # A shared constant outside the estimates, such as a weight or a scale, is no coefficient.
-        inside = trace.structure.upstream(errors.nodes, choices=False)[1 : len(constants) + 1]
-        if given is None and not inside.all():
-            # With weights that are inputs, a sum of logarithms may as well be a profit.
-            if not (errors.goal or called or errors.nodes is misses):
+        if squares := _squares(trace) if misses.size else None:
+            goal: Goal | None = squares[0]
+            errors, key, linear = misses, *squares[1:]
+        else:
+            from sheetsolve.model.direction import Total
+
+            reading = Total(calculator, constants, total, trace, live).reading(misses, blocks)
+            if reading is None:
                 return None
-            constants = constants[inside]
-            continue
-        goal = errors.goal or _goal_by_trial(calculator, constants, total, trace)
-        if not (goal or called or errors.nodes is misses):
-            return None
-        objective, variables = (side_of(calculator, s) for s in (np.array([total]), constants))
-        sheet, key = int(store.places(total)[0]), errors.key or b"%d" % total
-        model = Model(sheet, "detected", objective, goal or Goal.MINIMIZE, variables)
-        return Candidate(model, key, bool(goal), blocks, rows, trace, observed, errors.linear)
+            (errors, goal, key), linear = reading, False
+        # A shared constant outside the estimates, such as a weight or a scale, is no coefficient.
+        inside = trace.structure.upstream(errors, choices=False)[1 : len(constants) + 1]
+        if given is not None or inside.all():
+            objective, variables = (side_of(calculator, s) for s in (np.array([total]), constants))
+            sheet, key = int(store.places(total)[0]), key or b"%d" % total
+            model = Model(sheet, "detected", objective, goal or Goal.MINIMIZE, variables)
+            return Candidate(model, key, bool(goal), blocks, rows, trace, observed, linear)
+        constants = constants[inside]
     return None
-
-
-def _is_called_a_likelihood(calculator: Calculator, total: int, blocks: dict[Block, Bools]) -> bool:
-    """By its label, or by the functions of a distribution."""
-    calls = {call for block in blocks for call in block.calls}
-    if calls & {"LN", "LOG", "LOG10"} and re.search(_DISTRIBUTION, " ".join(calls)):
-        return True
-    return bool(re.search(_LIKELIHOOD, Surroundings.of(calculator.store, total).name))
-
-
-def _goal_by_trial(calculator: Calculator, constants: Ints, total: int, at: Trace) -> Goal | None:
-    from sheetsolve.model import direction
-
-    with calculator.trying(constants, np.array([total])) as cone:
-        return direction.goal_by_trial(cone, at.graph)
 
 
 def candidates(

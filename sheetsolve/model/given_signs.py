@@ -21,7 +21,8 @@ _GIVEN = {"given", "known", "givens", "knowns"}
 _FIXED = {"fixed", "held", "assumed", "do not change", "not fitted", "not varied", "held constant"}
 _KINDS = {"parameters", "values", "inputs", "constants", "quantities", "data", "parameter", "value"}
 _INPUTS = {"constant", "constants", "input", "inputs", "assumption", "assumptions", "measured"}
-_SETTINGS = {"data", "settings", "conditions"}
+_INPUT_HEADINGS = _INPUTS | {"data", "settings", "conditions", "values", "physical"}
+_STOPS = r"[,;:()\[\]]| [-–] "
 _FITTED = ("fit", "guess", "coef", "estimat", "solver", "unknown", "chang", "adjust", "param")
 _AXES = {"t", "x", "time", "day", "days", "hour", "hours", "year", "month", "week", "date"}
 
@@ -30,14 +31,15 @@ class Mark(IntEnum):
     FITTED = -1
     NONE = 0
     INPUT = 1  # enough to choose among constants that the data cannot tell apart
-    GIVEN = 2
+    AMONG_INPUTS = 2  # also enough if other constants are marked as fitted
+    GIVEN = 3
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"[a-z]+", text.lower())
 
 
-def _mark(phrases: list[str], inputs: set[str]) -> Mark:
+def _mark(phrases: list[str]) -> Mark:
     split = list(map(_words, phrases))
     for words in split:
         rest = " ".join(word for word in words if word not in _KINDS)
@@ -45,19 +47,24 @@ def _mark(phrases: list[str], inputs: set[str]) -> Mark:
             return Mark.GIVEN
     if any(word.startswith(_FITTED) for words in split for word in words):
         return Mark.FITTED
-    return Mark.INPUT if any(inputs.intersection(words) for words in split) else Mark.NONE
+    return Mark.INPUT if any(_INPUTS.intersection(words) for words in split) else Mark.NONE
 
 
 def mark(around: Surroundings) -> tuple[Mark, str]:
     """What the words say, and where they are."""
-    name, *asides = re.split(r"[,;:()\[\]]| [-–] ", around.name)
-    asides += [part for text in around.remarks for part in re.split(r"[,;:()\[\]]", text)]
+    name, *asides = re.split(_STOPS, around.name)
+    asides += [part for text in around.remarks for part in re.split(_STOPS, text)]
     # As a name, "Fixed" or "Constant" is an intercept.
-    own = _mark(asides, _INPUTS) or _mark([name] * bool(_GIVEN.intersection(_words(name))), set())
-    if own or (own := min(_mark([name], set()), Mark.NONE)):
+    named = _mark([name])
+    if not (named is Mark.FITTED or _GIVEN.intersection(_words(name))):
+        named = Mark.NONE
+    if own := _mark(asides) or named:
         return own, "its label"
-    heading = re.split(r"[,;:()\[\]]", around.section)
-    return _mark(heading, _INPUTS | _SETTINGS), f'the heading "{around.section}"'
+    phrases = re.split(_STOPS, around.section)
+    found, heading = _mark(phrases), set(_words(phrases[0]))
+    if found in (Mark.NONE, Mark.INPUT):
+        found = Mark.AMONG_INPUTS if heading and heading <= _INPUT_HEADINGS else Mark.NONE
+    return found, f'the heading "{around.section}"'
 
 
 class Readers:

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice, product
 
 import numpy as np
 
 from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import quoted
+from sheetsolve.cells.store import key
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.model.confounding import Group, groups
@@ -21,7 +22,7 @@ from sheetsolve.model.model import Model
 from sheetsolve.model.surroundings import Surroundings
 
 _MOST_CONSTANTS = 40  # more than these are a table of coefficients, all of a kind
-_MOST_IN_DOUBT = 6
+_MOST_IN_DOUBT, _MOST_CHOICES = 6, 4
 
 
 class _Sorting:
@@ -31,6 +32,7 @@ class _Sorting:
         self.free: Bools = ~np.isin(slots, held)
         self.values = self.store.numbers[slots]
         self.real: Bools = (self.values != 0) & (self.values != 1)
+        self.typed: Bools = np.array([float(f"{v:.11g}") == v for v in self.values.tolist()])
         self.readers = Readers(calculator, fit)
         marks, self.sources = zip(*(mark(Surroundings.of(self.store, s)) for s in slots.tolist()))
         self.marks = np.array(marks)
@@ -62,6 +64,11 @@ class _Sorting:
         """Constants that are given whether or not the data could determine them."""
         given = np.flatnonzero(self.marks == Mark.GIVEN).tolist()
         self.hold({i: f"{self.sources[i]} says that it is given" for i in given})
+        if (self.marks == Mark.FITTED).any():
+            listed = np.flatnonzero((self.marks == Mark.AMONG_INPUTS) & self.real).tolist()
+            self.hold(
+                {i: f"it is under {self.sources[i]}, apart from the fitted cells" for i in listed}
+            )
         axes = self.readers.axes()
         self.hold({i: f"it builds the x values in {self.local(b.slots)}" for i, b in axes.items()})
         known = self.real & (self.marks != Mark.FITTED)
@@ -70,7 +77,7 @@ class _Sorting:
         # A starting state may be a guess, unless something else shows that it is not.
         self.hold(
             {
-                i: f"it sets the starting state in {self.local(np.array([slot]))}"
+                i: f"it sets the state that the rows start from, in {self.local(np.array([slot]))}"
                 for read, slot, with_a_given in seeds
                 if axes or with_a_given or not others.any()
                 for i in np.flatnonzero(read).tolist()
@@ -93,12 +100,14 @@ class _Sorting:
         values, real = self.values[members], self.real[members]
         usual, count = Counter(values.tolist()).most_common(1)[0]
         unfitted = marks != Mark.FITTED
+        solved = not self.typed[np.setdiff1d(np.flatnonzero(self.free), members)].any()
         signs = [
             (marks > Mark.NONE, "{} says that it is an input"),
             (self.readers.on_observations()[members] & real, "it adjusts the observations"),
-            (unfitted, "only they are marked as fitted"),
-            (real & unfitted, "they stand at 1, 0 or empty"),
-            ((values != usual) & (count > 1) & real & unfitted, f"they all stand at {usual:g}"),
+            (unfitted, "it is not marked as fitted"),
+            (real & unfitted, "it was not left at 1, 0 or empty"),
+            ((values != usual) & (count > 1) & real & unfitted, f"it was not left at {usual:g}"),
+            (self.typed[members] & solved, "it was typed, where the rest were calculated"),
         ]
         for chosen, why in signs[: 1 if group.by_columns else None]:
             if group.is_settled_by(chosen):
@@ -113,7 +122,14 @@ class _Sorting:
         """Whether its cells are all of a kind, like the weights of a neural net."""
         members = group.members
         values, marks = self.values[members], self.marks[members]
-        if group.by_columns or len(members) > _MOST_IN_DOUBT:
+        if group.by_columns or len(members) > _MOST_IN_DOUBT or not self.typed[members].any():
+            return True
+        keys = self.store.keys[self.slots]
+        in_a_table = (
+            np.isin(keys[members] + step, keys) | np.isin(keys[members] - step, keys)
+            for step in (key(0, 1, 0), key(0, 0, 1))
+        )
+        if all(map(np.all, in_a_table)):
             return True
         if np.ptp(marks) == 0 and (not self.real[members].any() or np.ptp(values) == 0):
             return True
@@ -122,24 +138,25 @@ class _Sorting:
         return numbered and len(stems) < max(len(members), 2)
 
     def _question(self, doubtful: list[Group]) -> SheetsolveError:
-        example: list[int] = []
+        ways = []
         for group in doubtful:
-            order = np.argsort(~self.real[group.members], kind="stable").tolist()
-            choices = (
-                np.isin(np.arange(len(order)), some)
-                for some in combinations(order, group.ways.shape[1])
-            )
-            example += group.members[next(filter(group.is_settled_by, choices), order[:1])].tolist()
+            places = np.arange(len(group.members))
+            masks = (np.isin(places, some) for some in combinations(places, group.ways.shape[1]))
+            ways.append([group.members[mask] for mask in masks if group.is_settled_by(mask)])
+        free = np.flatnonzero(self.free)
+        choices = "".join(
+            f"{self.by(np.setdiff1d(free, kept))} keeps {self.local(self.slots[kept])}; "
+            for kept in map(np.concatenate, islice(product(*ways), _MOST_CHOICES))
+        )
         listed = "; ".join(
             ", ".join(f"{self.called(i)} = {self.values[i]:.15g}" for i in group.members.tolist())
             for group in doubtful
         )
-        rest = np.setdiff1d(np.flatnonzero(self.free), example)
         return SheetsolveError(
-            f"the data cannot tell these cells apart, and the sheet does not show which is given: "
-            f"{listed}. Name the cells to fit. To keep {self.local(self.slots[example])}, use "
-            f"{self.by(rest)}; to change them all, use {self.by(np.flatnonzero(self.free))}.",
-            str(self.store.address(self.slots[example[0]])),
+            "the data cannot tell these cells apart, and the sheet does not show which is given: "
+            f"{listed}. Name the given one with --hold, or the cells to fit: {choices}"
+            f"{self.by(free)} changes them all.",
+            str(self.store.address(self.slots[doubtful[0].members[0]])),
         )
 
     def by(self, positions: Ints) -> str:

@@ -24,6 +24,8 @@ LIKELIHOODS = {
     "normal by its function": (X / 100, "LN(NORM.DIST(B{r},$G$1,$G$2,FALSE))", [0, 0.02]),
     "far normal by its function": (500 + X, "LN(NORM.DIST(B{r},$G$1,$G$2,FALSE))", [1, 1]),
     "regression": (2 * X + SIZES, f"-LN($G$3)-((B{{r}}-{ETA})/$G$3)^2/2", [1, 1, 1]),
+    "normal with a log of its spread": (X, "-$G$2-(B{r}-$G$1)^2/(2*EXP(2*$G$2))", [0, 0]),
+    "normal density": (X / 100, "LN(EXP(-((B{r}-$G$1)^2)/(2*$G$2^2))/$G$2/2.5066)", [0, 0.02]),
     "laplace": (X / 100, "-LN(2*$G$2)-ABS(B{r}-$G$1)/$G$2", [0, 0.01]),
     "student": (X / 100, "-LN($G$2)-3*LN(1+((B{r}-$G$1)/$G$2)^2/5)", [0, 0.01]),
     "exponential rate": (SIZES / 100, "LN($G$1)-$G$1*B{r}", [50]),
@@ -102,6 +104,14 @@ def test_absolute_errors_by_their_effect():
     cells = {"A1": np.c_[X, SIZES], "C1:C30": f"=ABS(B{{r}}-{ETA})", "G1": [1, 1]}
     assert detected(cells | {"J1": "=1000-SUM(C1:C30)"}) == ("maximize", 2)
     assert detected(cells | {"J1": "=SUM(C1:C30)-1000"}) == ("minimize", 2)
+
+
+@pytest.mark.parametrize(
+    "loss", ["LN(1+(E{r}/$G$3)^2)", "$G$3^2*(SQRT(1+(E{r}/$G$3)^2)-1)", f"E{{r}}^2/{ETA}^2"]
+)
+def test_the_scale_of_a_robust_loss_is_no_coefficient(loss):
+    cells = {"A1": np.c_[X, SIZES], "E1:E30": f"=B{{r}}-{ETA}", "C1:C30": f"={loss}"}
+    assert detected(cells | {"G1": [1, 1, 2, "=SUM(C1:C30)"]}) == ("minimize", 2)
 
 
 def test_an_unsettled_direction_is_asked_for():

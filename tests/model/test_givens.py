@@ -50,7 +50,8 @@ def varied(cells, **options):
         (bolus(v=("V (guess)", 30), cl=("CL (guess)", 4)), "marked as fitted"),
         (bolus(v=("V", 1), cl=("CL", 1)), "1, 0 or empty"),
         (bolus(v=("V", 1), cl=("CL", None)), "1, 0 or empty"),
-        (bolus(v=("V", 10), cl=("CL", 10)), "all stand at 10"),
+        (bolus(v=("V", 10), cl=("CL", 10)), "not left at 10"),
+        (bolus(v=("V", 100 / 3), cl=("CL", 30 / 7)), "was typed"),
     ],
 )
 def test_a_given_dose_is_held(cells, why):
@@ -62,6 +63,19 @@ def test_a_given_dose_is_held(cells, why):
 def test_constants_in_a_row_are_read_too():
     constants = {"F1": [["Dose (given)", "V", "CL"], [500, 30, 4]]}
     assert varied(sheet("=$F$2/$G$2*EXP(-$H$2/$G$2*A{r})", constants)) == "G2:H2"
+
+
+def test_inputs_that_the_data_could_determine_are_held_if_the_sheet_sets_them_apart():
+    constants = {"F1": "Inputs", "F2": [["Room", 21]], "F5": [["Drop", 60], ["k", 1]]}
+    cells = sheet("=$G$2+$G$5*EXP(-$G$6*A{r})", constants)
+    assert varied(cells | {"F4": "To fit"}) == "G5:G6"
+    assert varied(cells) == "G2,G5:G6"
+
+
+def test_the_weights_of_a_small_net_are_all_fitted():
+    net = "=$G$4*MAX(0,$G$2*A{r}+$G$3)+$H$4*MAX(0,$H$2*A{r}+$H$3)"
+    weights = {"G2": [[0.3, -0.2], [-1.5, 1.1], [0.7, 0.4]]}
+    assert varied(sheet(net, weights)) == "G2:H2,G3:H3,G4:H4"
 
 
 def test_a_doubt_is_put_to_the_user_and_nothing_is_written(tmp_path):
