@@ -6,17 +6,20 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.fitting import diagnostics
 from sheetsolve.fitting.diagnostics import Influence, Test
 from sheetsolve.fitting.inference import Regression
 from sheetsolve.fitting.words import figure
 from sheetsolve.results.diagnostics import Check, Points, Residual, listed
+from sheetsolve.results.parts import counted
 
 LEVEL = 0.05
 MOST_PLOTTED = 400
 _HIGH_VIF = 10.0
-_ROWS_FOR_EACH = 100
+_AMPLE_ROWS = 10  # for each predictor
+_FEWEST_SPARE_ROWS = 3
+_MOST_SHRINKAGE = 0.2  # of R², when each row is predicted from the others
 _ALL_LISTED = 100
 _MOST_NOTABLE = 25
 _MOST_CORRELATED = 40
@@ -94,23 +97,45 @@ def collinearity(names: Sequence[str], inflation: Floats) -> Check:
     return Check(name, test, False, f"No term's VIF is above {_HIGH_VIF:g}.", None, largest)
 
 
-def significant_terms(names: Sequence[str], p_values: Floats) -> Check:
-    name, test, largest = "significance", "Largest p-value", float(np.nanmax(p_values))
-    weak = [f"{name} (p = {figure(p)})" for name, p in zip(names, p_values) if p > LEVEL]
+def significant_terms(
+    names: Sequence[str], p_values: Floats, is_term: Bools, all_free: bool
+) -> Check:
+    """An undetermined coefficient has NaN. The intercept need not differ from zero."""
+    name, test, tested = "significance", "Largest p-value", is_term & ~np.isnan(p_values)
+    largest = float(p_values[tested].max()) if tested.any() else None
+    loose = [term for term, p in zip(names, p_values) if math.isnan(p)]
+    weak = np.flatnonzero(tested & (p_values > LEVEL)).tolist()
+    verdicts = [f"The data do not determine {listed(loose)}."] * bool(loose)
     if weak:
-        verdict = f"Could be zero: {listed(weak)}."
-        remedy = "Drop such terms one at a time, and compare the RMSE on held-out rows."
-        return Check(name, test, True, verdict, remedy, None, largest)
-    return Check(name, test, False, f"Every term has p ≤ {LEVEL}.", None, None, largest)
+        which = [f"{names[i]} (p = {figure(p_values[i], 2)})" for i in weak]
+        verdicts.append(f"Could be zero: {listed(which)}.")
+    if verdicts:
+        remedy = "Drop or fix such terms one at a time, and compare the RMSE on held-out rows."
+        return Check(name, test, True, " ".join(verdicts), remedy, None, largest)
+    which_terms = "term" if all_free else "term that is not on a bound"
+    exception = ", apart from the intercept" * bool((p_values > LEVEL).any())
+    verdict = f"Every {which_terms} has p ≤ {LEVEL}{exception}."
+    return Check(name, test, False, verdict, None, None, largest)
 
 
-def sample_size(n: int, predictors: int) -> Check:
-    name, test, each = "sample_size", "Rows for each predictor", n / predictors
-    count = f"{math.floor(each):,} rows for each predictor"
-    if each < _ROWS_FOR_EACH:
-        verdict = f"Only {count}, where {_ROWS_FOR_EACH} are advised."
-        remedy = "Gather more rows or use fewer terms. Refits on random halves show the risk."
+def sample_size(fit: Regression, rows: Influence, predictors: int) -> Check:
+    """Few rows are enough if the fit does about as well on each row without having seen it."""
+    name, test, each = "sample_size", "Rows for each predictor", fit.n / predictors
+    count = f"{fit.n:,} rows for {counted(fit.slopes.shape[1], 'coefficient')}"
+    remedy = "Gather more rows or use fewer terms. Refits on random halves show the risk."
+    if fit.n - fit.rank < _FEWEST_SPARE_ROWS:
+        verdict = f"Only {count}, which leaves too few to judge the fit by."
         return Check(name, test, True, verdict, remedy, each)
+    if each < _AMPLE_ROWS and fit.r_squared is not None:
+        spare = ~np.isnan(rows.standardized)
+        unseen = 1 - float(np.sum((fit.errors[spare] / (1 - rows.leverage[spare])) ** 2)) / fit.sst
+        if fit.r_squared - unseen > _MOST_SHRINKAGE:
+            after = f"{unseen:.2f}" if unseen > 0 else "nothing"
+            verdict = (
+                f"Only {count}: R² falls from {fit.r_squared:.2f} to {after} when each row is "
+                "predicted from the others."
+            )
+            return Check(name, test, True, verdict, remedy, each)
     return Check(name, test, False, f"There are {count}.", None, each)
 
 

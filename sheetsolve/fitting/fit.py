@@ -1,4 +1,4 @@
-"""A sum of squares seen as a fit to data: its statistics, its plot and a formula for its RMSE."""
+"""A sum of squares seen as a fit to data: its statistics, and all that is said of them."""
 
 import math
 from collections.abc import Sequence
@@ -8,19 +8,24 @@ from functools import cached_property
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
-from sheetsolve.fitting import checks, diagnostics, words
+from sheetsolve.fitting import checks, diagnostics, meanings, words
 from sheetsolve.fitting.columns import FitCells, fit_cells
+from sheetsolve.fitting.diagnostics import Influence
 from sheetsolve.fitting.estimates import EXACT, estimates, is_free, obstacle
+from sheetsolve.fitting.grouping import grouping
 from sheetsolve.fitting.inference import Regression
+from sheetsolve.fitting.intervals import Uncertainty
 from sheetsolve.fitting.observations import FitRows, fit_rows, fitted_slopes
+from sheetsolve.fitting.plotting import Plotter
 from sheetsolve.fitting.refits import NoRefit, Refits
+from sheetsolve.fitting.rmse_formula import rmse_formula
 from sheetsolve.fitting.statistics import Statistics, Term
 from sheetsolve.graph.nodes import Form
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.model.labels import Labels
-from sheetsolve.model.locate import side_of
 from sheetsolve.results.diagnostics import Check, Diagnostics
-from sheetsolve.results.fit import Fit, Line, Plot
+from sheetsolve.results.fit import Fit, Line
+from sheetsolve.results.plot import Plot
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.trials import Halt
 
@@ -50,7 +55,7 @@ class _Analysis:
     ) -> None:
         self.compiled, self.rows, self.x, self.labels = compiled, rows, x, labels
         self.settled = settled
-        self.store, n = compiled.calculator.store, len(rows.observed)
+        n = len(rows.observed)
         structure = compiled.functions.trace(x).structure
         self.linear = structure.form(rows.squares.residuals) <= Form.LINEAR
         too_large = why == "too large" or n * len(x) > _LARGEST_DESIGN
@@ -66,8 +71,15 @@ class _Analysis:
             self.why = EXACT
         compiled.functions.cone.evaluate(x)
         self.cells: FitCells = fit_cells(compiled, rows)
-        heading = self.cells.observed is not None and labels.heading(self.cells.observed)
-        self.response = heading or "Observed"
+        self.response = words.response(self.cells, labels)
+
+    @cached_property
+    def influence(self) -> Influence | None:
+        return diagnostics.influence(self.fit) if self.fit.testable else None
+
+    @cached_property
+    def notable(self) -> Ints:
+        return checks.notable(self.fit, self.influence)
 
     def _estimated(self) -> tuple[Bools, Regression]:
         """The coefficients that were free to move, and the fit as one of those alone."""
@@ -76,30 +88,47 @@ class _Analysis:
         slopes = none if self.slopes is None else self.slopes.T[free].T
         return free, _regression(self.rows, slopes, bool(self.linear and free.all()))
 
-    @cached_property
-    def matched(self) -> list[Term] | None:
-        if not self.linear or self.slopes is None:
-            return None
-        return words.matched_terms(self.compiled, self.cells, self.labels, self.slopes)
+    def terms(self, given: Sequence[Term] | None) -> tuple[Sequence[Term], Floats]:
+        """Those of a plain linear fit, if it is one, and the coefficients as they multiply them."""
+        if given or not self.linear or self.slopes is None:
+            return given or (), self.x
+        found = words.matched_terms(self.cells, self.labels, self.slopes)
+        return (found[0], self.x * found[1]) if found else ((), self.x)
 
-    def equation(self, terms: Sequence[Term] | None) -> str | None:
-        if terms and self.slopes is not None:
-            rest = np.abs(self.rows.fitted - self.slopes @ self.x).max()
-            size = np.abs(self.rows.observed).max() + (np.abs(self.slopes) @ np.abs(self.x)).max()
-            return words.linear_equation(self.response, terms, self.x, bool(rest > 1e-9 * size))
-        if self.cells.fitted is None:
-            return None
-        return words.formula_equation(self.compiled, self.cells.fitted, self.labels, self.response)
-
-    def meanings(self, terms: Sequence[Term] | None, names: Sequence[str]) -> list[str]:
-        values = self.x.tolist()
-        if terms:
-            others = sum(term.change is not None for term in terms) > 1
-            return [words.meaning(self.response, *pair, others) for pair in zip(terms, values)]
+    def linear_equation(self, terms: Sequence[Term], values: Floats) -> str | None:
         if self.slopes is None:
-            return []
-        slopes = self.slopes.T
-        return [words.sensitivity(self.response, *each) for each in zip(names, values, slopes)]
+            return None
+        rest = np.abs(self.rows.fitted - self.slopes @ self.x).max()
+        size = np.abs(self.rows.observed).max() + (np.abs(self.slopes) @ np.abs(self.x)).max()
+        return words.linear_equation(self.response, terms, values, bool(rest > 1e-9 * size))
+
+    def described(self, fit: Fit, terms: Sequence[Term], values: Floats, along: Ints | None) -> Fit:
+        """With its equation, its meanings and its plot."""
+        compiled, rows, cells, labels = self.compiled, self.rows, self.cells, self.labels
+        groups = grouping(compiled, cells, labels, self.linear, along)
+        plotter = Plotter(compiled, rows, cells, labels, groups, self.x, self.slopes)
+        subject, names, sentences = words.subject(self.response), list(fit.terms.values()), []
+        if terms:
+            equation, named = self.linear_equation(terms, values), None
+            sentences = meanings.of_terms(subject, terms, values)
+        else:
+            from sheetsolve.fitting.equation import formula_equation
+
+            whose = f", for {groups.groups[0].name}" if groups.own_coefficients else ""
+            row = int(groups.groups[0].rows[-1])
+            equation, named = (
+                (text := formula_equation(compiled, rows, cells, labels, row, own)) and text + whose
+                for own in (self.x.tolist(), names)
+            )
+            if self.slopes is not None:
+                sentences = meanings.of_curve(plotter.shape(subject), names, self.x, self.slopes)
+        return replace(
+            fit,
+            equation=equation,
+            named_equation=named,
+            meanings=dict(zip(fit.terms, sentences)),
+            plot=plotter.plot(self.response, Uncertainty.of(fit), self.notable),
+        )
 
     def notes(self) -> list[str]:
         fit, notes = self.fit, []
@@ -110,7 +139,7 @@ class _Analysis:
         if fit.testable and not self.linear:
             notes.append(
                 "The model is not linear in its coefficients, so its standard errors and checks "
-                "are approximate, and SST does not split into SSR and SSE."
+                "are approximate."
             )
         return notes
 
@@ -132,82 +161,64 @@ class _Analysis:
         x_mean, y_mean = fit.mean(pair).tolist()
         return Line(x_mean, y_mean, ss_xy, ss_x, ss_xy / ss_x, y_mean - ss_xy / ss_x * x_mean)
 
-    def plot(self, along: Ints | None) -> tuple[Plot, Ints]:
-        """With the rows that it shows."""
-        predictors = self.cells.predictors if along is None else [along]
-        label: str | None
-        if len(predictors) == 1:
-            x, label = self.store.numbers[predictors[0]], self.labels.heading(predictors[0]) or "x"
-        elif predictors:
-            x, label = self.fit.fitted, None
-        else:
-            x, label = np.arange(1.0, self.fit.n + 1), "Observation"
-        shown = np.argsort(x)[checks.evenly(len(x))]
-        lanes = (tuple(lane[shown].tolist()) for lane in (x, self.fit.observed, self.fit.fitted))
-        return Plot(label, self.response, *lanes), shown
-
     def _place(self, row: int) -> str:
-        if self.cells.observed is None:
-            return f"Observation {row + 1:,}"
-        return f"Observation {row + 1:,} ({self.store.address(self.cells.observed[row])})"
+        (cell,) = self.cells.addresses(np.array([row]))
+        return f"Observation {row + 1:,}" + (f" ({cell})" if cell else "")
 
-    def _term_checks(self, names: list[str], inflation: Floats, p_values: Floats) -> list[Check]:
+    def _term_checks(
+        self, names: list[str], rows: Influence, inflation: Floats, p_values: Floats
+    ) -> list[Check]:
         found, is_term = [], ~self.fit.constant
         if self.linear and is_term.sum() > 1:
             found.append(checks.collinearity(names, inflation))
-        if not np.isnan(p_values[is_term]).all():
-            found.append(checks.significant_terms(names, np.where(is_term, p_values, np.nan)))
         if is_term.any():
-            found.append(checks.sample_size(self.fit.n, int(is_term.sum())))
+            found.append(checks.significant_terms(names, p_values, is_term, bool(self.free.all())))
+            found.append(checks.sample_size(self.fit, rows, int(is_term.sum())))
         return found
 
-    def diagnostics(
-        self, terms: dict[str, str], p_values: Floats, shown: Ints, every_row: bool
-    ) -> Diagnostics:
-        fit, found = self.fit, []
+    def diagnostics(self, terms: dict[str, str], p_values: Floats, every_row: bool) -> Diagnostics:
+        fit, rows, found = self.fit, self.influence, []
         keys = [key for key, free in zip(terms, self.free) if free]
-        names, rows, vif, correlations = [terms[key] for key in keys], None, {}, {}
-        if fit.testable:
-            rows, inflation = diagnostics.influence(fit), diagnostics.variance_inflation(fit)
+        names, vif, correlations = [terms[key] for key in keys], {}, {}
+        if rows:
+            inflation = diagnostics.variance_inflation(fit)
             found = checks.assumptions(fit, rows, self._place)
-            found += self._term_checks(names, inflation, p_values[self.free])
+            found += self._term_checks(names, rows, inflation, p_values[self.free])
             if self.linear:
                 vif = {k: v for k, v in zip(keys, inflation.tolist()) if not math.isnan(v)}
                 correlations = checks.correlations(fit, names, self.response)
-        notable = checks.notable(fit, rows)
-        chosen = np.arange(fit.n) if every_row else notable
-        slots = self.cells.observed
-        cells = [None] * len(chosen) if slots is None else self.store.addresses(slots[chosen])
+        chosen = np.arange(fit.n) if every_row else self.notable
+        shown = {*np.argsort(fit.fitted)[checks.evenly(fit.n)].tolist(), *self.notable.tolist()}
         return Diagnostics(
             tuple(found),
             vif,
             correlations,
-            checks.residuals(fit, rows, chosen, cells),
-            checks.against_fitted(fit, np.array(sorted({*shown.tolist(), *notable.tolist()}))),
+            checks.residuals(fit, rows, chosen, self.cells.addresses(chosen)),
+            checks.against_fitted(fit, np.array(sorted(shown))),
             checks.against_normal(np.sort(fit.errors)),
         )
 
     def result(self, cells: list[str], wanted: Statistics) -> Fit:
-        fit, terms = self.fit, wanted.terms or self.matched
+        fit, (terms, values) = self.fit, self.terms(wanted.terms)
         keys = [term.name for term in wanted.terms] if wanted.terms else cells
         if terms:
             names = [term.name for term in terms]
         else:
             labels = self.labels.short(self.compiled.model.variables.slots)
-            names = [label or cell for label, cell in zip(labels, cells)]
+            names = [label or cell.rpartition("!")[2] for label, cell in zip(labels, cells)]
+            names = names if len(set(names)) == len(names) else cells
         tested = estimates(
             keys, self.x, self.free, fit.standard_errors, fit.df or 1, wanted.confidence, self.why
         )
         tested["notes"] += tuple(self.notes())
         p_values = np.array(list(tested["p_values"].values()), np.float64)
-        plot, shown = self.plot(wanted.along)
         quartiles = np.interp(np.arange(5) * (fit.n - 1) / 4, np.arange(fit.n), np.sort(fit.errors))
         named = dict(zip(keys, names))
         (f, f_p_value), (aic, bic) = fit.f_test, fit.information_criteria
         root = None
         if fit.factors and fit.sigma is not None and fit.rank == len(keys):
             root = fit.factors.root * fit.sigma
-        return Fit(
+        found = Fit(
             **tested,
             n=fit.n,
             sse=fit.sse,
@@ -229,48 +240,16 @@ class _Analysis:
             why_missing=self.why_missing(),
             response=self.response,
             terms=named,
-            equation=self.equation(terms),
-            meanings=dict(zip(keys, self.meanings(terms, names))),
+            equation=None,
+            meanings={},
             line=self.line(),
-            diagnostics=self.diagnostics(named, p_values, shown, wanted.all_residuals),
+            diagnostics=self.diagnostics(named, p_values, wanted.all_residuals),
             stability=None,
             holdout=None,
-            plot=plot,
+            plot=Plot(),
             covariance_root=root,
         )
-
-    def _range(self, slots: Ints | None) -> str | None:
-        text = None if slots is None else side_of(self.compiled.calculator, slots).text
-        return None if text is None or "," in text else text
-
-    def _from_objective(self, count: str) -> str | None:
-        """If at both of two points the objective is a multiple of the SSE or its root."""
-        compiled, squares, objective = (
-            self.compiled,
-            self.compiled.squares,
-            self.compiled.model.objective,
-        )
-        assert squares and objective
-        opening = float(squares.weights @ compiled.first.numbers[squares.residuals] ** 2)
-        final = float(self.store.numbers[objective.slots[0]])
-        sums = [(float(compiled.opening[0]), opening), (final, self.fit.sse)]
-        cell, factor = objective.text, squares.factor
-        for power, spelled in ((1, cell), (2, cell + "^2")):
-            pairs = ((value**power, factor * sse) for value, sse in sums)
-            if all(math.isclose(*pair, rel_tol=1e-9, abs_tol=1e-25) for pair in pairs):
-                if math.isclose(factor * self.fit.n, 1):
-                    return f"SQRT({cell})" if power == 1 else cell
-                return f"SQRT({spelled}{f'/{factor!r}' * (factor != 1)}/{count})"
-        return None
-
-    def rmse_formula(self) -> str | None:
-        observed, fitted = self._range(self.cells.observed), self._range(self.cells.fitted)
-        all_numbers = observed and not self.store.tags[self.cells.observed].any()
-        count = f"COUNT({observed})" if all_numbers else str(self.fit.n)
-        formula = None if self.rows.penalised else self._from_objective(count)
-        if not formula and observed and fitted and not self.rows.weighted:
-            return f"SQRT(SUMXMY2({observed},{fitted})/{count})"
-        return formula
+        return self.described(found, terms, values, wanted.along)
 
 
 def _validated(analysis: _Analysis, fit: Fit, wanted: Statistics, limits: Limits) -> Fit:
@@ -304,5 +283,6 @@ def describe(
     if (rows := fit_rows(compiled, x)) is None:
         return None
     analysis = _Analysis(compiled, rows, x, labels, obstacle(compiled, held), settled)
-    fit, formula = analysis.result(cells, wanted), analysis.rmse_formula()
+    formula = rmse_formula(compiled, rows, analysis.cells, analysis.fit.sse)
+    fit = analysis.result(cells, wanted)
     return FitFound(_validated(analysis, fit, wanted, limits), formula)

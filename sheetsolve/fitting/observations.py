@@ -1,6 +1,7 @@
 """The data behind a sum of squares: what was observed, and what was fitted."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,21 @@ from sheetsolve.solvers.problem import Lasso
 _MOST_IN_LASSO = 1000
 
 
+class Homes(NamedTuple):
+    """For each row, the formula in which its estimate is taken from its observation."""
+
+    slots: Ints
+    elements: Ints  # its place in that formula's arrays, as within SUMXMY2
+    sizes: Ints  # of those arrays
+
+
 @dataclass(frozen=True)
 class FitRows:
     """One entry for each row of data, in the sheet's order."""
 
     squares: Squares
     positions: Ints  # among the squares, which may also hold a penalty
+    homes: Homes
     signs: Floats  # 1 where the sheet has observed - fitted, and -1 for the reverse
     observed: Floats
     residuals: Floats
@@ -66,19 +76,21 @@ def as_lasso(compiled: Compiled) -> Lasso | None:
     return Lasso(design, target, penalties / squares.factor)
 
 
-def _sheet_order(compiled: Compiled, trace: Trace, nodes: Ints) -> Ints:
-    """Rows whose formulas differ are calculated apart, but Durbin-Watson needs them in order."""
+def _homes(trace: Trace, nodes: Ints) -> Homes:
     operations = sorted(trace.graph.operations(), key=lambda operation: operation.first)
-    owners: Ints = (
-        np.searchsorted([operation.first for operation in operations], nodes, "right") - 1
-    )
-    if np.ptp(owners) == 0:
-        return np.arange(len(nodes))
-    slots = np.zeros(trace.graph.size, np.int64)
-    for own in map(operations.__getitem__, set(owners.tolist())):
-        size = own.stop - own.first
-        slots[own.first : own.stop] = own.slots.ravel()[np.arange(size) * own.slots.size // size]
-    return np.argsort(compiled.calculator.store.keys[slots[nodes]], kind="stable")
+    owners = np.searchsorted([operation.first for operation in operations], nodes, "right") - 1
+    found = np.zeros((3, len(nodes)), np.int64)
+    for owner in np.flatnonzero(np.bincount(owners)).tolist():
+        own, rows = operations[owner], np.flatnonzero(owners == owner)
+        size = max((own.stop - own.first) // own.slots.size, 1)
+        cells, elements = np.divmod(nodes[rows] - own.first, size)
+        found[0, rows], found[1, rows], found[2, rows] = own.slots.ravel()[cells], elements, size
+    return Homes(*found)
+
+
+def _sheet_order(compiled: Compiled, homes: Homes) -> Ints:
+    """Rows whose formulas differ are calculated apart, but Durbin-Watson needs them in order."""
+    return np.argsort(compiled.calculator.store.keys[homes.slots], kind="stable")
 
 
 def fit_rows(compiled: Compiled, x: Floats) -> FitRows | None:
@@ -91,7 +103,8 @@ def fit_rows(compiled: Compiled, x: Floats) -> FitRows | None:
     positions = np.flatnonzero(signs[squares.residuals])
     if len(positions) < min(len(x) + 1, 10):
         return None
-    positions = positions[_sheet_order(compiled, trace, squares.residuals[positions])]
+    homes = _homes(trace, squares.residuals[positions])
+    positions = positions[order := _sheet_order(compiled, homes)]
     nodes, weights = squares.residuals[positions], squares.weights[positions]
     if np.ptp(constants[nodes]) == 0:
         return None
@@ -102,6 +115,7 @@ def fit_rows(compiled: Compiled, x: Floats) -> FitRows | None:
     return FitRows(
         squares,
         positions,
+        Homes(*(lane[order] for lane in homes)),
         signs[nodes],
         observed=constants[nodes],
         residuals=trace.numbers[nodes] * signs[nodes],

@@ -7,41 +7,48 @@ from itertools import accumulate
 from typing import Any
 
 from sheetsolve.cells.address import Area
+from sheetsolve.results.figures import LEAST_CHANCE, Chance, notation
 from sheetsolve.results.parts import Facts, Item, Note, Part, Table
 from sheetsolve.xlsx.new_sheet import NewSheet
+from sheetsolve.xlsx.printing import ROW_HEIGHT, Printing
 from sheetsolve.xlsx.styles import Style
 
 NAVY, BLUE, ORANGE, GREY, GREEN = "1F3864", "2F6DB5", "D9730D", "595959", "1E7B34"
+COLOURS = (BLUE, ORANGE, GREEN, "8E44AD", "C0392B", "17A2B8", NAVY, GREY)
 TITLE = Style(size=16, bold=True, colour=NAVY)
 HEADING = Style(size=12, bold=True, colour=NAVY)
 QUIET = Style(colour=GREY)
 _HEADER = Style(bold=True, colour="FFFFFF", fill=NAVY)
+_SMALL = Style(size=9, colour=GREY, align="right")
 _BODY = Style(rule="E3E6EA")
-_NUMBER_WIDTH = 15
+_CHART_ROWS = 18
+_NUMBER_WIDTH = 13
 _WIDEST = 44
+_ON_A_PAGE = 30  # rows, at the least
 # Excel's reports have this in place of infinity.
 _ENDLESS = 1e30
 
 
-def _formats(numbers: Sequence[float]) -> list[str]:
-    """One number of decimals for a column, but scientific where that would hide a figure."""
-    usual = [abs(n) for n in numbers if math.isfinite(n) and abs(n) < 1e11]
-    digits = math.floor(math.log10(max(usual))) + 1 if any(usual) else 1
-    most = min(max(7 - digits, 2), 7)
-    shown = [n for n in usual if n >= 10 ** (2 - most) or n == 0]
-    decimals = next(
-        (d for d in range(most) if all(abs(n - round(n, d)) < 1e-9 * n + 1e-300 for n in shown)),
-        most,
-    )
-    fixed = "#,##0." + "0" * decimals if decimals else "#,##0"
-    return [
-        "0E+00"
-        if math.isinf(n)
-        else fixed
-        if n == 0 or 10 ** (2 - most) <= abs(n) < 1e11
-        else "0.000E+00"
-        for n in numbers
-    ]
+def _formats(numbers: Sequence[float], measured: bool = False) -> list[str]:
+    """Where the decimals differ, spaces keep the points in line."""
+    if any(isinstance(number, Chance) for number in numbers):
+        return [f'[<{LEAST_CHANCE}]"<{LEAST_CHANCE}";0.0000'] * len(numbers)
+    each, scientific = notation(numbers, measured)
+    most, codes = max(each, default=0), {}
+    for decimals in set(each):
+        point = "." if decimals else "_." * bool(most)
+        fixed = f"#,##0{point}{'0' * decimals}{'_0' * (most - decimals)}"
+        codes[decimals] = f"0.{'0' * decimals}E+00" if scientific else fixed
+    return ["0E+00" if math.isinf(n) else codes[d] for n, d in zip(numbers, each)]
+
+
+def _width(numbers: Sequence[float], code: str) -> float:
+    """Of the widest, with room for a sign and a currency."""
+    if not code.startswith("#"):
+        return _NUMBER_WIDTH
+    largest = max((abs(number) for number in numbers if math.isfinite(number)), default=0)
+    decimals = code.replace("_", "").removeprefix("#,##0")
+    return max(len(f"{largest:,.0f}{decimals}") + 3, _NUMBER_WIDTH)
 
 
 class Page:
@@ -54,6 +61,9 @@ class Page:
         self.row = 1
         self._heading_column, self._left = heading_column, left
         self._paragraphs: list[tuple[int, int, str]] = []
+        self._starts: list[int] = []  # the rows at which a printed page may start
+        self._repeated: tuple[int, int] | None = None  # the header of a long table at the end
+        self._last_printed = 0
 
     def put(self, column: int, content: Item, style: Style) -> None:
         if isinstance(content, float) and math.isinf(content):
@@ -64,8 +74,39 @@ class Page:
         content, style = self.sheet.cells[row, column]
         self.sheet.cells[row, column] = content, replace(style, **changes)
 
-    def new_page(self) -> None:
-        self.sheet.page_breaks.append(self.row - 1)
+    def _start_part(self) -> None:
+        self._starts.append(self.row)
+        self._repeated = None
+
+    def chart_room(self, rows: int = _CHART_ROWS) -> Area:
+        """Leaves rows for a chart, whose right edge is still to be set."""
+        self._start_part()
+        self.row += rows + 1
+        return Area(self.row - rows - 1, self._left, self.row - 2, self._left)
+
+    def chart_data(
+        self,
+        title: str,
+        headers: Sequence[str],
+        rows: Sequence[Sequence[Item]],
+        first_like: str | None = None,
+    ) -> list[Area]:
+        """Gives the cells of each column. They end the page, and are not printed.
+
+        The first column takes the number format of the cell `first_like`.
+        """
+        if not self._last_printed:
+            self._last_printed, self.row = self.row - 2, self.row + 2
+        self.line(f"Chart data, not printed: {title}", QUIET)
+        top, columns = self.row + 1, range(self._left, self._left + len(headers))
+        for column, header, lane in zip(columns, headers, zip(*rows)):
+            for row, item in enumerate([header, *lane], self.row):
+                self.sheet.cells[row, column] = item, _SMALL
+        self.row = top + len(rows) + 1
+        if first_like:
+            places = ((row, self._left) for row in range(top, top + len(rows)))
+            self.sheet.repeats |= dict.fromkeys(places, first_like)
+        return [Area(top, column, top + len(rows) - 1, column) for column in columns]
 
     def line(self, text: str, style: Style, column: int | None = None) -> None:
         self.put(column or self._heading_column, text, style)
@@ -83,23 +124,31 @@ class Page:
     def _widen(self, column: int, width: float) -> None:
         self.sheet.widths[column] = max(self.sheet.widths.get(column, 0), min(width, _WIDEST))
 
+    def _heighten(self, row: int, text: str, width: float) -> None:
+        height = min(ROW_HEIGHT * math.ceil(len(text) / width + 1e-9), 400)
+        self.sheet.heights[row] = max(height, self.sheet.heights.get(row, 0))
+
     def _column(
-        self, column: int, lines: Sequence[str], items: Sequence[Item], alike: bool
+        self, column: int, lines: Sequence[str], items: Sequence[Item], measured: bool
     ) -> None:
-        numbers = [float(item) for item in items if isinstance(item, int | float)]
+        numbers = [item for item in items if isinstance(item, int | float)]
         # Text would touch the figures of the column before it.
         align, indent = ("right", 0) if numbers else ("left", int(column > self._left))
         for text in lines:
             self.put(column, text or None, replace(_HEADER, align=align, indent=indent))
             self.row += 1
-        codes = _formats(numbers) if alike else [_formats([number])[0] for number in numbers]
+        codes = _formats(numbers, measured)
         plain = replace(_BODY, align=align, indent=indent)
         styles = map({c: replace(plain, number_format=c) for c in set(codes)}.__getitem__, codes)
         for item in items:
-            self.put(column, item, next(styles) if isinstance(item, int | float) else plain)
+            if isinstance(item, str) and len(item) > _WIDEST:
+                self.put(column, item, replace(plain, wrap=True))
+                self._heighten(self.row, item, _WIDEST - 3)
+            else:
+                self.put(column, item, next(styles) if isinstance(item, int | float) else plain)
             self.row += 1
         texts = [*lines, *(item for item in items if isinstance(item, str))]
-        wide = _NUMBER_WIDTH + 4 * (max(map(abs, numbers)) > 1e8) if numbers else 9
+        wide = _width(numbers, codes[0]) if numbers else 9
         self._widen(column, max(wide, *(len(text) + 3 for text in texts)))
 
     def table(
@@ -107,16 +156,19 @@ class Page:
         table: Table,
         columns: Sequence[int] | None = None,
         prose: bool = False,
-        alike: bool = True,
+        measured: bool = False,
     ) -> None:
         """Leaves a blank row after it.
 
         With `prose`, the last column holds sentences, which wrap across the rest of the page.
-        With `alike`, the numbers of a column share their decimals.
+        With `measured`, a column's largest number decides its decimals.
         """
+        self._start_part()
         if table.title:
             self.line(table.title, HEADING)
         top, depth = self.row, 1 + any("\n" in header for header in table.headers)
+        if len(table.rows) > _ON_A_PAGE:
+            self._repeated = top, top + depth - 1
         columns = columns or range(self._left, self._left + len(table.headers))
         for i, (column, header) in enumerate(zip(columns, table.headers)):
             self.row = top
@@ -126,12 +178,13 @@ class Page:
                 for item in items:
                     self.paragraph(str(item), replace(_BODY, align="left", indent=1), column)
             else:
-                self._column(column, ["", *header.split("\n")][-depth:], items, alike)
+                self._column(column, ["", *header.split("\n")][-depth:], items, measured)
         if table.left_out:
             self.line(f"… and {table.left_out:,} more", QUIET, self._left)
         self.row += 1
 
     def facts(self, facts: Facts) -> None:
+        self._start_part()
         if facts.title:
             self.line(facts.title, HEADING)
         for name, item in facts.rows:
@@ -143,7 +196,7 @@ class Page:
                 self.put(
                     self._left + 1,
                     item,
-                    Style(align="left", number_format=_formats([item or 0])[0]),
+                    Style(align="left", number_format=_formats([0 if item is None else item])[0]),
                 )
                 self._widen(self._left + 1, _NUMBER_WIDTH)
                 self.row += 1
@@ -182,5 +235,10 @@ class Page:
             style = sheet.cells[row, column][1]
             if style.rule:  # Excel draws a border only under the cells that have it
                 sheet.cells |= {(row, c): (None, style) for c in range(column + 1, last + 1)}
-            sheet.heights[row] = min(15 * math.ceil(len(text) / width + 1e-9), 400)
+            self._heighten(row, text, width)
+        right = max([last, *(chart.place.right for chart in sheet.charts)])
+        area = Area(1, 1, self._last_printed or max(self.row - 1, 1), right)
+        widths = (sheet.widths.get(column, 9) for column in range(1, right + 1))
+        printing = Printing.of(area, widths, sheet.heights, self._starts)
+        sheet.printing = replace(printing, repeated=self._repeated)
         return sheet

@@ -4,30 +4,26 @@ import math
 from collections.abc import Sequence
 
 from sheetsolve.cells.address import Area
+from sheetsolve.reports.fit_chart import fitted_title
 from sheetsolve.reports.page import BLUE, GREEN, ORANGE, QUIET, TITLE, Page
 from sheetsolve.results.diagnostics import Check
-from sheetsolve.results.fit import Fit, Line, percent, tests
-from sheetsolve.results.parts import Facts, Item, Note, Table
-from sheetsolve.xlsx.charts import Chart, Series
+from sheetsolve.results.figures import Chance, Figure
+from sheetsolve.results.fit import Fit, Line, estimate, percent, tests
+from sheetsolve.results.parts import Facts, Item, Note, Table, thinned
+from sheetsolve.xlsx.charts import Chart, Series, Stroke
 from sheetsolve.xlsx.new_sheet import NewSheet
 
-CHART_ROWS = 18
 _MOST_MEANINGS = 40
 _MOST_ROWS = 1_000_000
 _MARK_COLOURS = {True: "B45309", False: GREEN, None: QUIET.colour}
 
 
-def chart_data(
-    page: Page, title: str, headers: Sequence[str], rows: Sequence[Sequence[Item]]
-) -> list[Area]:
-    """Gives the cells of each column."""
-    top = page.row + 2
-    page.table(Table(title, headers, rows))
-    return [Area(top, c, top + len(rows) - 1, c) for c in range(2, 2 + len(headers))]
+def _figure(value: float | None) -> Item:
+    return value if value is None or math.isinf(value) else Figure.of(value)
 
 
-def thinned(shown: int, count: int) -> str:
-    return f" ({shown:,} of {count:,} rows)" if shown < count else ""
+def _chance(p: float | None) -> Item:
+    return None if p is None else Chance(p)
 
 
 def add_checks(page: Page, checks: Sequence[Check], in_full: bool) -> None:
@@ -35,7 +31,8 @@ def add_checks(page: Page, checks: Sequence[Check], in_full: bool) -> None:
     headers = ["Check", "Result", *figure_headers, "Verdict"]
     rows: list[list[Item]] = []
     for check in checks:
-        figures: list[Item] = [check.test, check.statistic, check.p_value] if in_full else []
+        figures: list[Item] = [check.test, _figure(check.statistic), _chance(check.p_value)]
+        figures *= in_full
         advice = f" {check.remedy}" if in_full and check.remedy else ""
         rows.append([check.title, check.mark, *figures, check.verdict + advice])
     top = page.row + 2
@@ -44,40 +41,17 @@ def add_checks(page: Page, checks: Sequence[Check], in_full: bool) -> None:
         page.restyle(row, 3, bold=True, colour=_MARK_COLOURS[check.flagged])
 
 
-def add_fit_chart(page: Page, fit: Fit, place: Area) -> None:
-    plot = fit.plot
-    title = "Chart data" + thinned(len(plot.x), fit.n)
-    if plot.x_label:
-        headers = [plot.x_label, plot.y_label, "Fitted"]
-        x, observed, fitted = chart_data(
-            page, title, headers, list(zip(plot.x, plot.observed, plot.fitted))
-        )
-    else:
-        x, observed = chart_data(
-            page, title, ["Fitted", plot.y_label], list(zip(plot.x, plot.observed))
-        )
-        fitted = x
-    series = [
-        Series("Data", x, observed, BLUE),
-        Series("Fit" if plot.x_label else "Perfect fit", x, fitted, ORANGE, line=True),
-    ]
-    x_title = plot.x_label or f"Fitted {plot.y_label}"
-    page.sheet.charts.append(
-        Chart(f"{plot.y_label}: data and fit", x_title, plot.y_label, series, place)
-    )
-
-
-def add_meanings(page: Page, fit: Fit) -> None:
-    rows = [[fit.terms[key], text] for key, text in fit.meanings.items()]
+def add_meanings(page: Page, fit: Fit, names: Sequence[str]) -> None:
+    rows = list(zip(names, fit.meanings.values()))
     if rows:
         shown, rest = rows[:_MOST_MEANINGS], len(rows[_MOST_MEANINGS:])
         page.table(
-            Table("What the coefficients mean", ["Term", "Meaning"], shown, rest), prose=True
+            Table("What the coefficients mean", ["Name", "Meaning"], shown, rest), prose=True
         )
 
 
 def _or_why(fit: Fit, *figures: float | None) -> list[Item]:
-    return [fit.why_missing or "not defined" if one is None else one for one in figures]
+    return [fit.why_missing or "not defined" if one is None else _figure(one) for one in figures]
 
 
 def _anova(fit: Fit) -> Table:
@@ -86,16 +60,17 @@ def _anova(fit: Fit) -> Table:
 
     explained = fit.df_regression, fit.ssr, mean_square(fit.ssr, fit.df_regression)
     left = fit.df_residual, fit.sse, mean_square(fit.sse, fit.df_residual)
+    significance = _or_why(fit, None)[0] if fit.f_p_value is None else Chance(fit.f_p_value)
     rows: list[list[Item]] = [
-        ["Regression", *_or_why(fit, *explained, fit.f_statistic, fit.f_p_value)],
+        ["Regression", *_or_why(fit, *explained, fit.f_statistic), significance],
         ["Residual", *_or_why(fit, *left), None, None],
-        ["Total", fit.df_total, fit.sst, None, None, None],
+        ["Total", *_or_why(fit, fit.df_total, fit.sst), None, None, None],
     ]
     return Table("ANOVA", ["", "df", "SS", "MS", "F", "Significance F"], rows)
 
 
 def _add_figures(page: Page, title: str, rows: Sequence[Sequence[Item]]) -> None:
-    page.table(Table(title, ["Figure", "Value", "What it is"], rows), prose=True, alike=False)
+    page.table(Table(title, ["Figure", "Value", "What it is"], rows), prose=True)
 
 
 def _further_figures(fit: Fit) -> list[list[Item]]:
@@ -122,12 +97,12 @@ def _further_figures(fit: Fit) -> list[list[Item]]:
 
 def _working(line: Line) -> list[list[Item]]:
     return [
-        ["Mean of x", line.x_mean, "The predictor's mean."],
-        ["Mean of y", line.y_mean, "The response's mean."],
-        ["SSxy", line.ss_xy, "The sum of (x − mean of x) × (y − mean of y)."],
-        ["SSx", line.ss_x, "The sum of (x − mean of x)²."],
-        ["b1", line.b1, "The slope: SSxy / SSx."],
-        ["b0", line.b0, "The intercept: mean of y − b1 × mean of x."],
+        ["Mean of x", Figure.of(line.x_mean), "The predictor's mean."],
+        ["Mean of y", Figure.of(line.y_mean), "The response's mean."],
+        ["SSxy", Figure.of(line.ss_xy), "The sum of (x − mean of x) × (y − mean of y)."],
+        ["SSx", Figure.of(line.ss_x), "The sum of (x − mean of x)²."],
+        ["b1", Figure.of(line.b1), "The slope: SSxy / SSx."],
+        ["b0", Figure.of(line.b0), "The intercept: mean of y − b1 × mean of x."],
     ]
 
 
@@ -145,17 +120,19 @@ def regression_sheet(fit: Fit) -> NewSheet:
         "Observations": fit.n,
     }
     rows = [[name, *_or_why(fit, value)] for name, value in figures.items()]
-    page.table(Table("", ["Regression Statistics", ""], rows), alike=False)
+    page.table(Table("", ["Regression Statistics", ""], rows))
     page.table(_anova(fit))
     level = percent(fit.confidence)
     headers = ["Coefficients", "Standard Error", "t Stat", "P-value"]
-    rows = [[fit.terms[key], value, *tests(fit, key)] for key, value in fit.coefficients.items()]
+    rows = [[name, estimate(fit, key), *tests(fit, key)] for key, name in fit.terms.items()]
     page.table(Table("", ["", *headers, f"Lower {level}", f"Upper {level}"], rows))
     page.add(map(Note, fit.notes))
     weighted = " (with the rows' weights)" if fit.weighted else ""
     _add_figures(page, "Goodness of fit" + weighted, _further_figures(fit))
+    widest = max(map(abs, fit.residual_quartiles))
+    residuals = [Figure.of(value, like=widest) for value in fit.residual_quartiles]
     quartiles = ["", "Minimum", "First quartile", "Median", "Third quartile", "Maximum"]
-    page.table(Table("Residuals" + weighted, quartiles, [["Residual", *fit.residual_quartiles]]))
+    page.table(Table("Residuals" + weighted, quartiles, [["Residual", *residuals]]))
     if fit.line:
         _add_figures(page, "The line, worked by hand" + weighted, _working(fit.line))
     return page.finished()
@@ -176,7 +153,9 @@ def _add_collinearity(page: Page, fit: Fit) -> None:
         ]
         for term, vif in inflation.items()
     ]
-    page.table(Table("Variance inflation and correlations", ["Term", "VIF", *names], rows))
+    page.table(
+        Table("Variance inflation and correlations", ["Term", "VIF", *names], rows), measured=True
+    )
 
 
 def _residual_table(fit: Fit, title: str) -> Table:
@@ -193,30 +172,33 @@ def _residual_table(fit: Fit, title: str) -> Table:
     return Table(title, headers, rows, len(listed) - len(rows)).without_empty_columns()
 
 
-def _add_residual_charts(page: Page, fit: Fit, top: int) -> None:
-    found, bottom, last = fit.diagnostics, top + CHART_ROWS - 1, page.last_column
-    residual, fitted = "Weighted residual" if fit.weighted else "Residual", f"Fitted {fit.response}"
-    title = f"Chart data: residuals{thinned(len(found.against_fitted), fit.n)}"
-    x, y = chart_data(page, title, ["Fitted", residual], found.against_fitted)
+def _add_residual_charts(page: Page, fit: Fit, place: Area) -> None:
+    found, last = fit.diagnostics, page.last_column
+    residual, fitted = (
+        "Weighted residual" if fit.weighted else "Residual",
+        fitted_title(fit.response),
+    )
+    title = f"residuals{thinned(len(found.against_fitted), fit.n)}"
+    x, y = page.chart_data(title, ["Fitted", residual], found.against_fitted)
     series = [Series(residual, x, y, BLUE)]
     middle = page.middle_column
     charts = [
-        Chart("Residuals against fitted", fitted, residual, series, Area(top, 2, bottom, middle))
+        Chart("Residuals against fitted", fitted, residual, series, place._replace(right=middle))
     ]
     # If the residuals are normal, they follow the line through their quartiles.
     _, low, _, high, _ = fit.residual_quartiles
     line = [(z, e, (low + high) / 2 + z * (high - low) / 1.349) for z, e in found.against_normal]
-    title = f"Chart data: normal probability{thinned(len(line), fit.n)}"
-    x, y, normal = chart_data(page, title, ["Normal score", residual, "If normal"], line)
-    series = [Series(residual, x, y, BLUE), Series("If normal", x, normal, ORANGE, line=True)]
-    place = Area(top, middle + 1, bottom, last)
+    title = f"normal probability{thinned(len(line), fit.n)}"
+    x, y, normal = page.chart_data(title, ["Normal score", residual, "If normal"], line)
+    series = [Series(residual, x, y, BLUE), Series("If normal", x, normal, ORANGE, Stroke.LINE)]
+    place = place._replace(left=middle + 1, right=last)
     charts.append(Chart("Normal probability", "Normal score", residual, series, place))
     page.sheet.charts += charts
 
 
 def diagnostics_sheet(fit: Fit, listed_apart: bool) -> NewSheet:
     page = Page("Diagnostics")
-    page.sheet.widths |= dict.fromkeys(range(2, 10), 15) | {9: 24}
+    page.sheet.widths |= dict.fromkeys(range(2, 10), 14) | {9: 24}
     page.line("Diagnostics", TITLE)
     if fit.diagnostics.checks:
         advice = "Each test is made at the 5% level, so one in twenty will flag a sound fit."
@@ -224,20 +206,18 @@ def diagnostics_sheet(fit: Fit, listed_apart: bool) -> NewSheet:
         add_checks(page, fit.diagnostics.checks, in_full=True)
     else:
         page.add([Facts("", [("Not checked", " ".join(fit.notes) or fit.why_missing)])])
-    top = page.row
-    page.row += CHART_ROWS + 1
+    place = page.chart_room()
     _add_collinearity(page, fit)
     count = len(fit.diagnostics.residuals)
     if not listed_apart:
         title = "Residuals" if count == fit.n else "The largest and the most influential residuals"
-        page.table(_residual_table(fit, title + thinned(count, fit.n)))
-    page.new_page()
-    _add_residual_charts(page, fit, top)
+        page.table(_residual_table(fit, title + thinned(count, fit.n)), measured=True)
+    _add_residual_charts(page, fit, place)
     return page.finished()
 
 
 def residuals_sheet(fit: Fit) -> NewSheet:
     page = Page("Residuals")
     page.line("Residuals", TITLE)
-    page.table(_residual_table(fit, ""))
+    page.table(_residual_table(fit, ""), measured=True)
     return page.finished()

@@ -4,24 +4,25 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
-from sheetsolve.cells.address import Area
+from sheetsolve.cells.address import quoted
 from sheetsolve.reports import regression
+from sheetsolve.reports.fit_chart import add_fit_chart
 from sheetsolve.reports.page import BLUE, GREEN, HEADING, QUIET, TITLE, Page
 from sheetsolve.results.base import SOLVED, Status
 from sheetsolve.results.constraints import ConstraintValue, diagnosis_parts, state
-from sheetsolve.results.fit import Fit, fit_parts
+from sheetsolve.results.diagnostics import listed
+from sheetsolve.results.fit import Fit, coefficient_table, fit_facts, profile_notes
 from sheetsolve.results.outline import goal, local, model_facts
-from sheetsolve.results.parts import Facts, Item, Note, Table
+from sheetsolve.results.parts import Facts, Item, Note, Part, Table, number, thinned
 from sheetsolve.results.sensitivity import limits_table, sensitivity_parts
 from sheetsolve.results.solve import (
     SolveResult,
     constraint_parts,
     objective_parts,
     outcome,
-    variable_table,
 )
 from sheetsolve.results.validation import validation_parts
-from sheetsolve.xlsx.charts import Chart, Series
+from sheetsolve.xlsx.charts import Chart, Series, Stroke
 from sheetsolve.xlsx.new_sheet import NewSheet
 from sheetsolve.xlsx.styles import Style
 
@@ -33,29 +34,62 @@ _VERDICT_COLOURS = {
     Status.LOCAL_OPTIMUM: GREEN,
     Status.FEASIBLE: "9C5700",
 }
+_MOST_STARTS = 12
+# Headers: of the column that names a row's cell, and of those that are in that cell's unit.
+_NAMING = ("Cell", "Constraint")
+_VALUES = ("Start", "Final", "Estimate", "Lower", "Upper", "Value", "Limit")
+_SPREADS = ("Standard error", "Slack")
+_RELATION = re.compile(" [<>]?= ")
 _BOLD = Style(bold=True)
 _CELL = re.compile(r"(?<![\w$])([A-Z]{1,3})(\d+)(?![\w(!'])")
 
 
-def _model_facts(result: SolveResult, title: str = "") -> Facts:
+def _model_facts(result: SolveResult) -> Facts:
     status = "Status", str(result.status)
-    return Facts(title, [status, *model_facts(result.model), ("Method", result.method)])
+    return Facts("", [status, *model_facts(result.model), ("Method", result.method)])
+
+
+def _add_cells(page: Page, result: SolveResult, parts: Iterable[Part]) -> None:
+    """Where a table gives cells' values, they take those cells' number formats."""
+    for part in parts:
+        page.add([part])
+        if not isinstance(part, Table):
+            continue
+        naming = next((i for i, header in enumerate(part.headers) if header in _NAMING), None)
+        top = page.row - 1 - len(part.rows) - bool(part.left_out)
+        for row, items in enumerate(part.rows if naming is not None else (), top):
+            cell = _RELATION.split(str(items[naming or 0]))[0]
+            cell = cell if "!" in cell else f"{quoted(result.model.sheet)}!{cell}"
+            for column, header in enumerate(part.headers, 2):
+                if header in _SPREADS:
+                    page.sheet.measures[row, column] = cell
+                elif header.split()[0] in _VALUES:
+                    page.sheet.repeats[row, column] = cell
 
 
 def _add_fit(page: Page, result: SolveResult, fit: Fit) -> None:
     """What was found comes first, and how it was found after."""
-    page.add([*fit_parts(fit), *map(Note, result.notices)])
-    place = Area(page.row, 2, page.row + regression.CHART_ROWS - 1, 2)
-    page.row += regression.CHART_ROWS + 1
-    page.table(variable_table(result, _MOST_IN_SUMMARY))
-    regression.add_meanings(page, fit)
+    page.add([*map(Note, result.notices), fit_facts(fit)])
+    cells = [local(result.model, cell) for cell in result.variables]
+    names = [label or name for label, name in zip(result.labels.values(), fit.terms.values())]
+    _add_cells(page, result, [coefficient_table(fit, names, _MOST_IN_SUMMARY, cells)])
+    if notes := [*profile_notes(fit), *map(Note, fit.notes)]:
+        page.row -= 1
+        for note in notes:
+            page.paragraph(note.text, QUIET)
+        page.row += 1
+    place = page.chart_room()
+    regression.add_meanings(page, fit, names)
     if fit.diagnostics.checks:
         regression.add_checks(page, fit.diagnostics.checks, in_full=False)
-    page.new_page()
     page.add(validation_parts(fit.terms, fit.stability, fit.holdout, _MOST_IN_SUMMARY))
-    page.facts(_model_facts(result, "How it was solved"))
-    page.add([*objective_parts(result), *constraint_parts(result, _MOST_IN_SUMMARY)])
-    regression.add_fit_chart(page, fit, place._replace(right=page.last_column))
+    starts = listed([number(value) for value in result.start.values()], _MOST_STARTS)
+    facts = [*_model_facts(result).rows, ("Starting values", starts)]
+    page.facts(Facts("How it was solved", facts))
+    _add_cells(
+        page, result, [*objective_parts(result), *constraint_parts(result, _MOST_IN_SUMMARY)]
+    )
+    add_fit_chart(page, fit, place._replace(right=page.last_column))
 
 
 def _summary(result: SolveResult) -> NewSheet:
@@ -66,8 +100,8 @@ def _summary(result: SolveResult) -> NewSheet:
     if result.fit:
         _add_fit(page, result, result.fit)
     else:
-        notices = map(Note, result.notices)
-        page.add([_model_facts(result), *outcome(result, _MOST_IN_SUMMARY), *notices])
+        parts = [_model_facts(result), *outcome(result, _MOST_IN_SUMMARY)]
+        _add_cells(page, result, [*parts, *map(Note, result.notices)])
     return page.finished()
 
 
@@ -79,16 +113,14 @@ def _descent(result: SolveResult) -> NewSheet:
         "When no such nudge helps, the nudges become ten times finer."
     )
     page.add([Note(words)])
-    top = page.row
-    page.row += regression.CHART_ROWS + 1
+    place = page.chart_room()._replace(right=7)
     names = [label or local(result.model, cell) for cell, label in result.labels.items()]
     objective = result.model.objective_label or "Objective"
     headers = ["Step", "Nudge, %", objective, *names[:_MOST_WALKED]]
     rows = [[s.step, 100 * s.nudge, s.objective, *s.variables[:_MOST_WALKED]] for s in path]
-    title = "Path" + regression.thinned(len(path), path[-1].step + 1)
-    steps, _, values, *_ = regression.chart_data(page, title, headers, rows)
-    series = [Series(objective, steps, values, BLUE, line=True)]
-    place = Area(top, 2, top + regression.CHART_ROWS - 1, 7)
+    title = "Path" + thinned(len(path), path[-1].step + 1)
+    steps, _, values, *_ = page.chart_data(title, headers, rows)
+    series = [Series(objective, steps, values, BLUE, Stroke.LINE)]
     page.sheet.charts.append(Chart(f"{objective} at each step", "Step", objective, series, place))
     return page.finished()
 

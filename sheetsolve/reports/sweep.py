@@ -4,16 +4,15 @@ from dataclasses import replace
 from itertools import groupby
 
 from sheetsolve.cells.address import Area
-from sheetsolve.reports.page import BLUE, GREY, NAVY, ORANGE, TITLE, Page
+from sheetsolve.reports.page import BLUE, COLOURS, TITLE, Page
 from sheetsolve.results.outline import by_changing, goal
 from sheetsolve.results.parts import Facts, Item, Note, Table, spelled
 from sheetsolve.results.sweep import SweepPoint, SweepResult
-from sheetsolve.xlsx.charts import Chart, Series
+from sheetsolve.xlsx.charts import Chart, Series, Stroke
 from sheetsolve.xlsx.new_sheet import NewSheet
 
 MOST_WATCHED = 10_000
 _CHART_ROWS = 20
-_COLOURS = (BLUE, ORANGE, "1E7B34", "8E44AD", "C0392B", "17A2B8", NAVY, GREY)
 _WIDEST_GRID = 250
 
 
@@ -67,7 +66,8 @@ def _stretch(page: Page, rows: range, x: int, y: int) -> list[tuple[Area, Area]]
 
 def _series(page: Page, name: str, rows: range, x: int, y: int, colour: str) -> list[Series]:
     return [
-        Series(name, xs, ys, colour, line=xs.height > 1) for xs, ys in _stretch(page, rows, x, y)
+        Series(name, xs, ys, colour, Stroke.LINE if xs.height > 1 else None)
+        for xs, ys in _stretch(page, rows, x, y)
     ]
 
 
@@ -76,13 +76,11 @@ def _grid_series(page: Page, result: SweepResult) -> list[Series]:
     table, top = _two_way(result), page.row + 2
     page.table(table)
     count, rows = result.shape[1], range(top, top + result.shape[0])
-    shown = dict.fromkeys(
-        round(i * (count - 1) / (len(_COLOURS) - 1)) for i in range(len(_COLOURS))
-    )
+    shown = dict.fromkeys(round(i * (count - 1) / (len(COLOURS) - 1)) for i in range(len(COLOURS)))
     across = _title(result, list(result.points[0].inputs)[1])
     return [
         series
-        for i, colour in zip(shown, _COLOURS)
+        for i, colour in zip(shown, COLOURS)
         for series in _series(page, f"{across} = {table.headers[1 + i]}", rows, 2, 3 + i, colour)
     ]
 
@@ -99,13 +97,13 @@ def sweep_sheet(result: SweepResult) -> NewSheet:
     page, main = Page("Sweep"), _main_cell(result)
     page.line("Sweep" if result.shape else "Scenarios", TITLE)
     page.add([_facts(result), *map(Note, result.notices)])
-    chart_top, inputs = page.row, list(result.points[0].inputs)
+    inputs = list(result.points[0].inputs)
     two_way = len(result.shape) == 2 and result.shape[1] <= _WIDEST_GRID
     charted = (two_way or len(inputs) == 1) and any(
         isinstance(_main_value(result, p), float) and isinstance(p.inputs[inputs[0]], float)
         for p in result.points
     )
-    page.row += (_CHART_ROWS + 1) * charted
+    place = page.chart_room(_CHART_ROWS)._replace(right=8) if charted else None
     series = _grid_series(page, result) if two_way else []
     table = result.table(result.points, MOST_WATCHED)
     page.table(replace(table, title="Every point" if two_way else ""))
@@ -114,10 +112,9 @@ def sweep_sheet(result: SweepResult) -> NewSheet:
         x, y = (2 + table.headers.index(result.heading(cell)) for cell in (inputs[0], main))
         series = _series(page, _title(result, main), rows, x, y, BLUE)
         # Scenarios come in no order, so a line through them would mean nothing.
-        series = [replace(one, line=one.line and bool(result.shape)) for one in series]
-    if charted:
+        series = series if result.shape else [replace(one, stroke=None) for one in series]
+    if place:
         y_title, x_title = _title(result, main), _title(result, inputs[0])
-        place = Area(chart_top, 2, chart_top + _CHART_ROWS - 1, 8)
         page.sheet.charts.append(
             Chart(f"{y_title} against {x_title}", x_title, y_title, series[:255], place)
         )

@@ -1,7 +1,7 @@
 """A report's parts, for a person at a terminal."""
 
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -9,7 +9,17 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from sheetsolve.results.parts import Facts, Headline, Item, Lines, Note, Part, Table, spelled
+from sheetsolve.results.parts import (
+    Facts,
+    Headline,
+    Item,
+    Lines,
+    Note,
+    Part,
+    Table,
+    column_texts,
+    spelled,
+)
 
 _COLOURS = {
     **dict.fromkeys(["optimal", "local_optimum", "done", "clean"], "green"),
@@ -27,6 +37,7 @@ def _rendered(part: Table | Facts | Lines | Note) -> RenderableType:
         return _text(part.text, "dim")
     if isinstance(part, Lines):
         return Text("\n").join(map(_text, part.lines))
+    rows: Sequence[Sequence[Item]] = part.rows
     if isinstance(part, Facts):
         grid = Grid.grid(padding=(0, 3))
         grid.add_column(style="dim", no_wrap=True)
@@ -45,7 +56,8 @@ def _rendered(part: Table | Facts | Lines | Note) -> RenderableType:
             grid.add_column(
                 title, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
             )
-    for row in part.rows:
+        rows = list(zip(*map(column_texts, zip(*part.rows))))
+    for row in rows:
         grid.add_row(*map(_text, row))
     return grid
 

@@ -53,9 +53,9 @@ class Diagnostics(Record):
         return {check.name: check for check in self.checks}[name]
 
 
-def listed(names: Sequence[str]) -> str:
-    text = ", ".join(names[:6])
-    return f"{text}, …" if len(names) > 6 else text
+def listed(names: Sequence[str], most: int = 6) -> str:
+    text = ", ".join(names[:most])
+    return f"{text}, …" if len(names) > most else text
 
 
 def check_table(checks: Sequence[Check]) -> Table:

@@ -6,19 +6,10 @@ from typing import Any
 
 from sheetsolve.results.base import FOR_REPORTS, Record
 from sheetsolve.results.diagnostics import Diagnostics, check_table
+from sheetsolve.results.figures import Chance, Figure
 from sheetsolve.results.parts import Facts, Item, Note, Part, Table
+from sheetsolve.results.plot import Plot
 from sheetsolve.results.validation import Holdout, Stability, validation_parts
-
-
-@dataclass(frozen=True)
-class Plot(Record):
-    """At most a few hundred of a fit's rows, in the order of x."""
-
-    x_label: str | None  # None if there are several predictors; x is then the estimate
-    y_label: str
-    x: tuple[float, ...]
-    observed: tuple[float, ...]
-    fitted: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -75,7 +66,7 @@ class Fit(Estimates):
     why_missing: str  # of the figures above that are None
     response: str
     terms: Mapping[str, str]  # what each coefficient multiplies, or else its label
-    equation: str | None
+    equation: str | None  # with the coefficients' values
     meanings: Mapping[str, str] = field(repr=False)
     line: Line | None
     diagnostics: Diagnostics = field(repr=False)
@@ -86,6 +77,7 @@ class Fit(Estimates):
     covariance_root: Any = field(repr=False, compare=False, metadata=FOR_REPORTS)
     # Only where the plain interval misleads. An end is None if the data set no limit on that side.
     profile_intervals: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    named_equation: str | None = None  # of a curve, with the coefficients' names
 
     @property
     def null_deviance(self) -> float:
@@ -103,47 +95,87 @@ def percent(share: float) -> str:
     return f"{100 * share:.10g}%"
 
 
+def estimate(estimates: Estimates, key: str, value: float | None = None) -> float:
+    """A coefficient, or a value of its kind, with the digits that its error calls for."""
+    own, error = estimates.coefficients[key], estimates.standard_errors[key]
+    if estimates.reasons.get(key) == "exact fit":
+        return own if value is None else value
+    return Figure.of(own if value is None else value, own, error)
+
+
+def _ends(estimates: Estimates, key: str, ends: Sequence[float | None] | None) -> list[Item]:
+    return ["no limit" if end is None else estimate(estimates, key, end) for end in ends or ()]
+
+
 def tests(estimates: Estimates, key: str) -> list[Item]:
     """A coefficient's standard error, t, p and interval, with the reason for the first missing."""
+    error, t, p = (
+        lane[key]
+        for lane in (estimates.standard_errors, estimates.t_statistics, estimates.p_values)
+    )
     figures: list[Item] = [
-        estimates.standard_errors[key],
-        estimates.t_statistics[key],
-        estimates.p_values[key],
-        *(estimates.confidence_intervals[key] or (None, None)),
+        None if error is None else Figure.of(error),
+        None if t is None else Figure.of(t, like=10),
+        None if p is None else Chance(p),
+        *(_ends(estimates, key, estimates.confidence_intervals[key]) or (None, None)),
     ]
     if None in figures:
         figures[figures.index(None)] = estimates.reasons[key]
     return figures
 
 
-def coefficient_table(estimates: Estimates, names: Sequence[str], most: int) -> Table:
-    level = percent(estimates.confidence)
+def _profiles(estimates: Estimates) -> Mapping[str, Sequence[float | None]]:
+    return estimates.profile_intervals if isinstance(estimates, Fit) else {}
+
+
+def coefficient_table(
+    estimates: Estimates, names: Sequence[str], most: int, cells: Sequence[str] = ()
+) -> Table:
+    level, profiles = percent(estimates.confidence), _profiles(estimates)
+    rows: list[list[Item]] = []
+    for i, (name, key) in enumerate(zip(names[:most], estimates.coefficients)):
+        error, t, p, *ends = tests(estimates, key)
+        if key in profiles:
+            name, ends = f"{name} *", _ends(estimates, key, profiles[key])
+        rows.append(
+            [name, estimate(estimates, key), *ends, error, t, p, cells[i] if cells else None]
+        )
     ratio = "z" if isinstance(estimates, Likelihood) else "t"
-    headers = ["Term", "Estimate", "Standard error", ratio, "p-value"]
-    pairs = list(zip(names, estimates.coefficients.items()))[:most]
-    rows: list[list[Item]] = [[name, value, *tests(estimates, key)] for name, (key, value) in pairs]
-    table = Table(
-        "Coefficients", [*headers, f"Lower {level}", f"Upper {level}"], rows, len(names) - len(rows)
+    headers = ["Name" if cells else "Term", "Estimate", f"Lower {level}", f"Upper {level}"]
+    headers += ["Standard error", ratio, "p-value", "Cell"]
+    return Table("Coefficients", headers, rows, len(names) - len(rows)).without_empty_columns()
+
+
+def profile_notes(fit: Fit) -> list[Note]:
+    words = (
+        "* A profile interval, which refits the other coefficients. The usual symmetric one would "
+        "mislead."
     )
-    return table.without_empty_columns()
+    return [Note(words)] * bool(fit.profile_intervals)
 
 
 def fit_facts(fit: Fit) -> Facts:
     weighted = "Weighted " if fit.weighted else ""
-    figures: list[tuple[str, Item]] = [
-        ("Equation", fit.equation),
+    figures = [
         ("Observations", fit.n),
-        (weighted + "SSE", fit.sse),
-        (weighted + "RMSE", fit.rmse),
-        ("Standard error of estimate", fit.standard_error_of_estimate),
         ("R²", fit.r_squared),
         ("Adjusted R²", fit.adjusted_r_squared),
+        (weighted + "RMSE", fit.rmse),
+        ("Standard error of estimate", fit.standard_error_of_estimate),
+        (weighted + "SSE", fit.sse),
         ("F", fit.f_statistic),
     ]
-    return Facts("Fit", [(name, figure) for name, figure in figures if figure is not None])
+    rows: list[tuple[str, Item]] = [
+        ("Equation", fit.named_equation or fit.equation),
+        ("With its values", fit.named_equation and fit.equation),
+        *((name, None if value is None else Figure.of(value)) for name, value in figures),
+    ]
+    return Facts("Fit", [(name, item) for name, item in rows if item is not None])
 
 
 def fit_parts(fit: Fit) -> Iterator[Part]:
+    """What follows the table of coefficients."""
+    yield from profile_notes(fit)
     yield fit_facts(fit)
     yield from map(Note, fit.notes)
 

@@ -3,7 +3,17 @@
 from collections.abc import Iterable
 from html import escape
 
-from sheetsolve.results.parts import Facts, Headline, Item, Lines, Note, Part, Table, spelled
+from sheetsolve.results.parts import (
+    Facts,
+    Headline,
+    Item,
+    Lines,
+    Note,
+    Part,
+    Table,
+    column_texts,
+    spelled,
+)
 
 _MOST_ROWS = 200
 
@@ -24,7 +34,7 @@ def _row(items: Iterable[Item], tag: str, numeric: Iterable[bool]) -> str:
 def _table(table: Table) -> str:
     rows = table.rows[:_MOST_ROWS]
     numeric = [any(isinstance(item, int | float) for item in column) for column in zip(*rows)]
-    body = "".join(_row(row, "td", numeric) for row in rows)
+    body = "".join(_row(row, "td", numeric) for row in zip(*map(column_texts, zip(*rows))))
     left_out = table.left_out + len(table.rows) - len(rows)
     more = f"<p>… and {left_out:,} more</p>" if left_out else ""
     head = _row(table.headers, "th", numeric)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sheetsolve.results.figures import Chance, Figure, figure_texts
+
 Item = str | float | None
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -65,11 +67,24 @@ def number(value: float) -> str:
 def spelled(item: Item) -> str:
     if item is None or isinstance(item, str):
         return printable(item or "")
+    if isinstance(item, Figure | Chance):
+        return figure_texts([item])[0]
     return "none" if math.isnan(item) else "no limit" if math.isinf(item) else number(item)
+
+
+def column_texts(items: Sequence[Item]) -> list[str]:
+    """Statistics are rounded together. Any other number has its seven digits."""
+    figures = [item for item in items if isinstance(item, Figure | Chance)]
+    texts = iter(figure_texts(figures) if figures else ())
+    return [next(texts) if isinstance(item, Figure | Chance) else spelled(item) for item in items]
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def thinned(shown: int, count: int) -> str:
+    return f" ({shown:,} of {count:,} rows)" if shown < count else ""
 
 
 def written(output: object, additions: Sequence[str] = ()) -> Lines:

@@ -3,13 +3,15 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from sheetsolve.cells.address import Area, column_letters
 from sheetsolve.cells.values import SMALLEST
 from sheetsolve.xlsx.charts import Chart
+from sheetsolve.xlsx.own_formats import OwnFormats
 from sheetsolve.xlsx.package import clipped, escape
+from sheetsolve.xlsx.printing import Printing, page_xml
 from sheetsolve.xlsx.styles import Style, Styles
 
 _LONGEST_TEXT = 32_767
@@ -44,9 +46,21 @@ class NewSheet:
     heights: dict[int, float] = field(default_factory=dict)
     merged: list[Area] = field(default_factory=list)
     charts: list[Chart] = field(default_factory=list)
-    page_breaks: list[int] = field(default_factory=list)  # each is the last row of a printed page
+    printing: Printing | None = None
+    # The workbook's cell that one of these repeats or measures, and whose number format it takes.
+    repeats: dict[tuple[int, int], str] = field(default_factory=dict)
+    measures: dict[tuple[int, int], str] = field(default_factory=dict)
     # Long columns from A2 downwards. Any other cell in their rows must be to the right of them.
     lanes: list[Lane] = field(default_factory=list)
+
+    def take_formats(self, formats: OwnFormats) -> None:
+        """Unless one would hide the value. A date's standard error is no date."""
+        for place, cell in (self.repeats | self.measures).items():
+            (value, style), own = self.cells[place], formats.of(cell)
+            if own is None or (own.is_moment and place in self.measures):
+                continue
+            if isinstance(value, int | float) and own.shows(value):
+                self.cells[place] = value, replace(style, number_format=own.code)
 
 
 def _number(number: float) -> float:
@@ -99,12 +113,6 @@ def _rows(sheet: NewSheet, styles: Styles) -> Iterator[str]:
         yield f'<row r="{row}"{height}>{rows[row]}</row>'
 
 
-def _breaks(rows: Sequence[int]) -> str:
-    breaks = "".join(f'<brk id="{row}" max="16383" man="1"/>' for row in rows)
-    counts = f'count="{len(rows)}" manualBreakCount="{len(rows)}"'
-    return breaks and f"<rowBreaks {counts}>{breaks}</rowBreaks>"
-
-
 def sheet_xml(sheet: NewSheet, styles: Styles, main: str, relationships: str) -> str:
     columns = "".join(
         f'<col min="{column}" max="{column}" width="{width}" customWidth="1"/>'
@@ -120,9 +128,7 @@ def sheet_xml(sheet: NewSheet, styles: Styles, main: str, relationships: str) ->
         + (columns and f"<cols>{columns}</cols>")
         + f"<sheetData>{''.join(_rows(sheet, styles))}</sheetData>"
         + (merged and f"<mergeCells>{merged}</mergeCells>")
-        + '<pageMargins left="0.6" right="0.6" top="0.6" bottom="0.6" header="0.3" footer="0.3"/>'
-        '<pageSetup fitToHeight="0"/>'
-        + _breaks(sheet.page_breaks)
+        + page_xml(sheet.printing)
         + ('<drawing r:id="rId1"/>' if sheet.charts else "")
         + "</worksheet>"
     )

@@ -6,9 +6,11 @@ from typing import IO
 
 from lxml import etree
 
+from sheetsolve.cells.address import quoted
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.xlsx.charts import chart_xml, drawing_xml
 from sheetsolve.xlsx.new_sheet import NewSheet, sheet_xml
+from sheetsolve.xlsx.own_formats import OwnFormats
 from sheetsolve.xlsx.package import (
     Content,
     Element,
@@ -45,6 +47,7 @@ class Patch:
         self._parts: dict[str, Content] = {}
         self._trees: dict[str, Element] = {}
         self._styles: Styles | None = None
+        self._formats = OwnFormats(source)
         self._sheet_names = {sheet.name.lower() for sheet in source.book.sheets}
         self._main = etree.QName(source.package.xml(source.workbook_part)).namespace or ""
         if "purl.oclc.org" in self._main:
@@ -85,16 +88,16 @@ class Patch:
     def recalculate_on_load(self) -> None:
         self._section("calcPr").set("fullCalcOnLoad", "1")
 
-    def define(self, sheet: int, names: dict[str, str]) -> None:
-        """Hidden names of one sheet, as Solver's are. An empty text removes a name."""
+    def define(self, sheet: int, names: dict[str, str], hidden: bool = True) -> None:
+        """Names of one sheet. Solver's are hidden. An empty text removes a name."""
         section = self._section("definedNames")
         existing = {name_key(e): e for e in defined_names(self._tree(self.source.workbook_part))}
         for name, text in names.items():
             element = existing.get((sheet, name.lower()))
             if element is None:
-                element = _child(
-                    section, "definedName", name=name, localSheetId=str(sheet), hidden="1"
-                )
+                element = _child(section, "definedName", name=name, localSheetId=str(sheet))
+                if hidden:
+                    element.set("hidden", "1")
             element.text = escape_controls(text)
             if not text:
                 section.remove(element)
@@ -154,6 +157,10 @@ class Patch:
         self._ensure_view(sheets)
         entry = _child(sheets, "sheet", name=name, sheetId=str(number))
         entry.set(f"{{{self._relationships}}}id", link)
+        if sheet.printing:
+            position = len(sheets.findall("{*}sheet")) - 1
+            self.define(position, sheet.printing.names(quoted(name)), hidden=False)
+        sheet.take_formats(self._formats)
         self._write(part, sheet_xml(sheet, self._own_styles(), self._main, self._relationships))
         if sheet.charts:
             drawing, _ = self._add_part(part, "drawing", "drawings/drawing{}.xml")
@@ -161,7 +168,13 @@ class Patch:
             for chart in sheet.charts:
                 self._write(
                     self._add_part(drawing, "chart", "charts/chart{}.xml")[0],
-                    chart_xml(chart, name, lambda *place: sheet.cells[place][0], self._drawing),
+                    chart_xml(
+                        chart,
+                        name,
+                        lambda *place: sheet.cells[place][0],
+                        self._formats,
+                        self._drawing,
+                    ),
                 )
         return name
 
