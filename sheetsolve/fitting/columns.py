@@ -10,7 +10,7 @@ from sheetsolve.cells.address import Address
 from sheetsolve.cells.store import Store, key, places
 from sheetsolve.cells.values import BLANK, NUMBER, TEXT
 from sheetsolve.fitting.observations import FitRows
-from sheetsolve.fitting.reading import cells_read
+from sheetsolve.fitting.reading import MOST_SPELLINGS, cells_read
 from sheetsolve.model.compilation import Compiled
 
 _MOST_SETS = 40
@@ -103,9 +103,14 @@ class _Search:
 
     def _beside_misses(self, which: Ints) -> list[tuple[Ints, Ints]]:
         """The cells that are read where the estimates are taken from the observations."""
-        homes = self.rows.homes
-        size = int(homes.sizes[which].max())
-        return list(cells_read(self.formulas, homes.slots[which], homes.elements[which], size))
+        homes, found = self.rows.homes, list[tuple[Ints, Ints]]()
+        operations = np.flatnonzero(np.bincount(homes.operations[which]))
+        for operation in operations.tolist() if len(operations) <= MOST_SPELLINGS else ():
+            own = np.flatnonzero(homes.operations[which] == operation)
+            slots, elements, sizes, _ = (lane[which[own]] for lane in homes)
+            read = cells_read(self.formulas, slots, elements, int(sizes[0]))
+            found += [(own[rows], keys) for rows, keys in read]
+        return found
 
     def sides(self) -> tuple[Ints | None, str, Ints | None]:
         """The observations' keys, what is done to them, and the estimates' slots."""

@@ -62,7 +62,7 @@ def _value(value: Scalar) -> _Text:
 
 def _named(name: str) -> _Text:
     """Without its unit. A name that has an operator in it is bracketed."""
-    bare = re.sub(r"(?<=\S) [(\[].*", "", name)
+    bare = words.without_unit(name)
     return _Text(bare, _COMPARISON if re.search(r"[-+*/^×=<>]", bare) else _ATOM)
 
 
@@ -120,7 +120,11 @@ class _Speller:
             return self.formula(slot)
         if slot in self.columns:
             return self._column(self.columns[slot], 0)
-        if self.by_name or slot not in self.everywhere:
+        if within := [slots for slots in self.columns.values() if slot in slots]:
+            if self.by_name and within[0][0] == slot:
+                name = self._column(within[0], 0)
+                return name._replace(words=f"first {name.words}")
+        elif self.by_name or slot not in self.everywhere:
             label = self.labels.short(np.array([slot]))[0]
             if label and (slot in self.everywhere or len(cells.sets) > 1):
                 return _named(label)

@@ -49,8 +49,12 @@ def estimates(
     df: float,
     confidence: float,
     why: str,
+    names: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The fields of Estimates. `errors` are those of the free coefficients."""
+    """The fields of Estimates. `errors` are those of the free coefficients.
+
+    The notes use `names`, or else the keys.
+    """
     spread = np.full(len(x), np.nan)
     spread[free] = errors
     t, p, reach = significance(x, spread * (why != EXACT), df, confidence)
@@ -58,7 +62,7 @@ def estimates(
     reasons = {key: why if why in OBSTACLES else r for key, r in zip(keys, own) if why or r}
     notes = [f"There are no standard errors, because {OBSTACLES[why]}."] if why in OBSTACLES else []
     for reason, words in _OWN_REASONS.items():
-        if which := [key for key, found in reasons.items() if found == reason]:
+        if which := [name for key, name in zip(keys, names or keys) if reasons.get(key) == reason]:
             notes.append(f"No standard error where a coefficient is {words}: {listed(which)}.")
     if why == EXACT:
         notes.append("The fit is exact, so there is nothing to test.")

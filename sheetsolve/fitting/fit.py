@@ -121,7 +121,9 @@ class _Analysis:
                 for own in (self.x.tolist(), names)
             )
             if self.slopes is not None:
-                sentences = meanings.of_curve(plotter.shape(subject), names, self.x, self.slopes)
+                shape = plotter.shape(words.without_unit(subject))
+                bare = list(map(words.without_unit, names))
+                sentences = meanings.of_curve(shape, bare, self.x, self.slopes)
         return replace(
             fit,
             equation=equation,
@@ -208,7 +210,14 @@ class _Analysis:
             names = [label or cell.rpartition("!")[2] for label, cell in zip(labels, cells)]
             names = names if len(set(names)) == len(names) else cells
         tested = estimates(
-            keys, self.x, self.free, fit.standard_errors, fit.df or 1, wanted.confidence, self.why
+            keys,
+            self.x,
+            self.free,
+            fit.standard_errors,
+            fit.df or 1,
+            wanted.confidence,
+            self.why,
+            names,
         )
         tested["notes"] += tuple(self.notes())
         p_values = np.array(list(tested["p_values"].values()), np.float64)

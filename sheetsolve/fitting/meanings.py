@@ -4,15 +4,16 @@ A curve's coefficients are recognised by what they do, never by their names or b
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.fitting.statistics import Term
-from sheetsolve.fitting.words import figure
+from sheetsolve.fitting.words import are_dates, figure
 
 if TYPE_CHECKING:
     from sheetsolve.fitting.new_rows import Curve
@@ -64,62 +65,95 @@ class Shape:
     fitted: Floats
     along: str | None = None
     x: Floats | None = None
-    curve: "Curve | None" = None
+    curves: Mapping[str, "Curve"] = field(default_factory=dict)  # by the data set's name
+
+    @property
+    def _on_dates(self) -> bool:
+        return self.x is not None and are_dates(self.along or "", self.x)
+
+    def _further(self, amount: float) -> str:
+        if self._on_dates:
+            return "day later" if amount == 1 else f"{figure(amount)} days"
+        return f"{figure(amount)} more of {self.along}"
 
     def landmarks(self, values: Floats) -> dict[int, str]:
-        """Of the coefficients that are a level of the curve, or an x where something happens."""
-        if self.curve is None or self.x is None:
-            return {}
+        """Of the coefficients that are a level of a curve, or an x where something happens."""
+        each = {name: self._landmarks(curve, values) for name, curve in self.curves.items()}
+        found: dict[int, str] = {}
+        for name, own in each.items():
+            for i, text in own.items():
+                in_all = all(other.get(i) == text for other in each.values())
+                found.setdefault(i, text if in_all else f"For {name}, {text}")
+        return found
+
+    def _landmarks(self, curve: "Curve", values: Floats) -> dict[int, str]:
+        assert self.x is not None
         y, along, size, near = self.subject, self.along, np.abs(self.x).max(), np.ptp(self.x) / 50
         least = np.abs(self.x[self.x != 0]).min()
         probes = [size * _FAR, -size * _FAR, least / _FAR, np.zeros(1)]
         probes += [values, values - near, values + near]
-        if (bands := self.curve.at(np.concatenate(probes)[:, None])) is None:
+        if (bands := curve.at(np.concatenate(probes)[:, None])) is None:
             return {}
         *ends, zero, here, before, after = np.split(
             bands.estimates, np.cumsum([len(one) for one in probes[:-1]])
         )
         high, low, small = map(_limit, ends)
+        small = zero[0] if math.isfinite(zero[0]) else small
         found = {}
         for i, value in enumerate(values.tolist()):
             shown, bend = figure(value), here[i] - (before[i] + after[i]) / 2
             if math.isclose(value, zero[0], rel_tol=1e-9):
                 found[i] = f"{y} is {shown} where {along} is 0."
-            for level, way in ((small, "falls towards 0"), (low, "falls"), (high, "grows")):
+            for level, way in ((high, "grows"), (small, "falls towards 0"), (low, "falls")):
                 if math.isclose(value, level, rel_tol=_SAME):
                     found.setdefault(i, f"{y} levels off at {shown} as {along} {way}.")
             for start in (small, low):
                 if abs(2 * here[i] - start - high) < _SAME * abs(high - start):
                     start, end = (v * (abs(v) > _SAME * abs(high - start)) for v in (start, high))
                     levels = f"from {figure(start)} to {figure(end)}"
+                    levels = "between its two levels" if len(self.curves) > 1 else levels
                     found[i] = f"{y} is halfway {levels} at this value of {along}."
             is_bent = abs(bend) > _SAME * np.ptp(self.fitted)
             if is_bent and abs(before[i] - after[i]) < 1e-7 * abs(bend):
-                turn = "peaks" if bend > 0 else "is lowest"
-                found[i] = f"{y} {turn}, at {figure(here[i])}, at this value of {along}."
+                turn = "peak" if bend > 0 else "low"
+                found[i] = f"{y} reaches its {turn} of {figure(here[i])} at this value of {along}."
         return found
+
+    def _slope(self, value: float, slopes: Floats) -> str | None:
+        """Of a coefficient that multiplies x or its logarithm, where nothing else varies."""
+        if (x := self.x) is None or np.ptp(self.fitted - value * slopes) > _SAME * np.ptp(
+            self.fitted
+        ):
+            return None
+        steps = (self._further(1), 1, x), (f"doubling of {self.along}", math.log(2), np.log(x))
+        for step, size, column in steps:
+            if _alike(slopes, column):
+                way = "lower" if value < 0 else "higher"
+                change = f"{figure(abs(value) * size)} {way} for each {step}"
+                return f"{self.subject} is {change}."
+        return None
 
     def _rate(self, value: float, slopes: Floats) -> str | None:
         """Of a coefficient that multiplies x in an exponent, or is the power of x."""
-        if (x := self.x) is None or not value:
+        if self.x is None or not value:
             return None
-        y, along, far = self.subject, self.along, int(np.abs(x).argmax())
-        if x.min() > 0 and abs(value) < 50 and _alike(np.log(x) * self.fitted, slopes):
+        y, along = self.subject, self.along
+        if abs(value) < 50 and _alike(np.log(self.x) * self.fitted, slopes):
             return f"{y} is multiplied by {figure(2**value)} for each doubling of {along}."
-        for sign in (1, -1):
+        for x, sign in product((self.x, self.x - self.x.min()), (1, -1)):
+            far = int(np.abs(x).argmax())
             level = self.fitted[far] - sign * slopes[far] / x[far]
             if _alike(sign * x * (self.fitted - level), slopes):
                 change = "doubles" if sign * value > 0 else "halves"
                 if abs(level) > _SAME * np.ptp(self.fitted):
                     y = f"The gap between {y} and {figure(level)}"
-                return f"{y} {change} for each {figure(math.log(2) / abs(value))} more of {along}."
+                return f"{y} {change} for each {self._further(math.log(2) / abs(value))}."
         return None
 
     def _where(self, row: int) -> str:
-        if self.x is None:
+        if self.x is None or self._on_dates:
             return ""
-        share = (np.mean(self.x < self.x[row]) + np.mean(self.x <= self.x[row])) / 2
-        return f" at {('low', 'middling', 'high')[min(int(3 * share), 2)]} {self.along}"
+        return f" where {self.along} is {figure(float(self.x[row]))}"
 
     def _nudged(self, name: str, value: float, slopes: Floats) -> str:
         """By a round step, small enough for the slopes to hold over it."""
@@ -130,10 +164,13 @@ class Shape:
         changes = [("raises", rise, int(slopes.argmax())), ("lowers", fall, int(slopes.argmin()))]
         changes.sort(key=lambda change: -change[1])
         (verb, size, row), (other, lesser, other_row) = changes
-        opening = f"Raising {name} by {figure(step)} {verb} {y} by up to {figure(step * size, 2)}"
-        if lesser <= _SLIGHT * size:
-            return f"{opening}{', most' * (self.x is not None)}{self._where(row)}."
+        opening = f"Raising {name} by {figure(step)} {verb} {y} by"
         first, second = self._where(row), self._where(other_row)
+        if _alike(slopes, slopes[:1]):
+            return f"{opening} about {figure(step * size, 2)} in every row."
+        opening += f" up to {figure(step * size, 2)}"
+        if lesser <= _SLIGHT * size:
+            return f"{opening}{first and ', most'}{first}."
         if first == second:
             first, second = " in some rows", " in others"
         return f"{opening}{first}, and {other} it by up to {figure(step * lesser, 2)}{second}."
@@ -142,13 +179,19 @@ class Shape:
         y = self.subject
         if not np.abs(slopes).max() > 1e-200:
             return f"{name} has no effect on {y} at these values."
-        if _alike(slopes, slopes[:1]):
-            verb = "raises" if slopes[0] > 0 else "lowers"
-            return f"Raising {name} by 1 {verb} {y} by {figure(abs(slopes[0]))} in every row."
+        moved = slopes[slopes != 0]
+        if abs(moved[0]) == 1 and not np.ptp(moved):
+            rows = "every row" if len(moved) == len(slopes) else f"{len(moved):,} of the rows"
+            way = "lowers" if value * moved[0] < 0 else "raises"
+            return f"{name} {way} {y} by {figure(abs(value))} in {rows}."
         for sign, kind in ((1, "proportional"), (-1, "inversely proportional")):
             if _alike(sign * value * slopes, self.fitted):
                 return f"{y} is {kind} to {name}."
-        return self._rate(value, slopes) or self._nudged(name, value, slopes)
+        return (
+            self._slope(value, slopes)
+            or self._rate(value, slopes)
+            or self._nudged(name, value, slopes)
+        )
 
 
 def of_curve(shape: Shape, names: Sequence[str], values: Floats, slopes: Floats) -> list[str]:

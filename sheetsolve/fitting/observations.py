@@ -21,6 +21,7 @@ class Homes(NamedTuple):
     slots: Ints
     elements: Ints  # its place in that formula's arrays, as within SUMXMY2
     sizes: Ints  # of those arrays
+    operations: Ints  # tell apart several such differences in one formula
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _homes(trace: Trace, nodes: Ints) -> Homes:
         size = max((own.stop - own.first) // own.slots.size, 1)
         cells, elements = np.divmod(nodes[rows] - own.first, size)
         found[0, rows], found[1, rows], found[2, rows] = own.slots.ravel()[cells], elements, size
-    return Homes(*found)
+    return Homes(found[0], found[1], found[2], owners)
 
 
 def _sheet_order(compiled: Compiled, homes: Homes) -> Ints:

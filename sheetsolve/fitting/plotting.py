@@ -52,6 +52,24 @@ def _line(x: Floats, bands: Bands) -> FittedLine:
     return FittedLine(x[known].tolist(), bands.estimates[known].tolist(), *ends)
 
 
+def _eased(x: Floats, lanes: Floats, logarithmic: bool) -> tuple[Floats, Floats]:
+    """More points, on cubics that pass through some rows and do not overshoot them."""
+    knots, firsts = np.unique(np.log(x) if logarithmic else x, return_index=True)
+    if not 3 <= len(knots) < _ON_A_CURVE / 2:
+        return x, lanes
+    lanes, widths = lanes[firsts], np.diff(knots)[:, None]
+    chords = np.diff(lanes, axis=0) / widths
+    sizes = np.abs(np.vstack([chords[:1], chords, chords[-1:]]))
+    most = 3 * np.minimum(sizes[1:], sizes[:-1])
+    tangents = np.clip(np.gradient(lanes, knots, axis=0, edge_order=2), -most, most)
+    grid = np.linspace(knots[0], knots[-1], _ON_A_CURVE)
+    i = np.minimum(knots.searchsorted(grid, "right"), len(widths)) - 1
+    t = (grid - knots[i])[:, None] / widths[i]
+    bend = (1 - t) * (tangents[i] - chords[i]) - t * (tangents[i + 1] - chords[i])
+    eased = lanes[i] + widths[i] * t * (chords[i] + (1 - t) * bend)
+    return np.exp(grid) if logarithmic else grid, eased
+
+
 class Plotter:
     """The workbook must hold the solution, `values`."""
 
@@ -140,8 +158,8 @@ class Plotter:
     def shape(self, subject: str) -> Shape:
         if self.along is None or self.x_label is None:
             return Shape(subject, self.fitted)
-        curve = self.curve(self.groups[0]) if len(self.groups) == 1 else None
-        return Shape(subject, self.fitted, self.x_label, self.x, curve)
+        curves = {one.name: curve for one in self.groups if (curve := self.curve(one))}
+        return Shape(subject, self.fitted, words.without_unit(self.x_label), self.x, curves)
 
     def _smooth(
         self, group: Group, logarithmic: bool, uncertainty: Uncertainty | None
@@ -199,14 +217,21 @@ class Plotter:
         bands = self._bands(store.numbers[slots], slopes, uncertainty)
         return _line(store.numbers[clock[chosen]], bands)
 
-    def _joined(self, group: Group, uncertainty: Uncertainty | None) -> FittedLine:
+    def _joined(
+        self, group: Group, logarithmic: bool, uncertainty: Uncertainty | None
+    ) -> FittedLine:
         """Through the rows' own estimates."""
         rows = group.rows[np.argsort(self.x[group.rows])[evenly(len(group.rows))]]
+        rows = rows[self.x[rows] > 0] if logarithmic else rows
         x, estimates = self.x[rows], self.fitted[rows]
         slopes = None if self.slopes is None else self.slopes[rows]
         if self._is_straight and slopes is not None:
             shares = np.linspace([1, 0], [0, 1], _ON_A_LINE)
             x, estimates, slopes = (shares @ lane[[0, -1]] for lane in (x, estimates, slopes))
+        elif self.cells.fitted is None and self.is_read and slopes is not None:
+            # No cell holds an estimate, so there is no formula to try between the rows.
+            x, lanes = _eased(x, np.column_stack([estimates, slopes]), logarithmic)
+            estimates, slopes = lanes[:, 0], lanes[:, 1:]
         return _line(x, self._bands(estimates, slopes, uncertainty))
 
     def _points(self, group: Group, notable: Ints) -> Ints:
@@ -229,7 +254,7 @@ class Plotter:
             if label is not None:
                 line = self._smooth(group, logarithmic, uncertainty)
                 line = line or self._whole_column(group, uncertainty)
-                line = line or self._joined(group, uncertainty)
+                line = line or self._joined(group, logarithmic, uncertainty)
             points = x[rows].tolist(), self.rows.observed[rows].tolist()
             sets.append(PlottedSet(group.name, *points, line))
         if label is not None and all(_is_repeat(sets[0].line, one.line) for one in sets[1:]):

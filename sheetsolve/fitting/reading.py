@@ -11,7 +11,7 @@ from sheetsolve.cells.store import key
 from sheetsolve.engine.blocks import Block, Formulas
 from sheetsolve.formula.syntax import Call, Literal, Name, Node, walk
 
-_MOST_BLOCKS = 60  # spellings of one column's formula
+MOST_SPELLINGS = 60  # of one column's formula
 _MOST_IN_RANGE = 250  # a larger range is a table to look in, not a row's own data
 _PRESENCE_TESTS = {"ISNUMBER", "ISBLANK", "ISERROR", "ISERR", "ISNA", "ISTEXT", "COUNT", "LEN"}
 
@@ -81,7 +81,7 @@ def cells_read(
     """
     owners = formulas.owners[slots]
     distinct = np.flatnonzero(np.bincount(owners + 1)[1:])
-    for owner in distinct.tolist() if len(distinct) <= _MOST_BLOCKS else ():
+    for owner in distinct.tolist() if len(distinct) <= MOST_SPELLINGS else ():
         block, rows = formulas.blocks[owner], np.flatnonzero(owners == owner)
         cells = formulas.positions[slots[rows]]
         ranges = [whole[cells] for whole in references(formulas, block, block.root)]

@@ -15,6 +15,8 @@ from sheetsolve.model.labels import Labels
 IN_EQUATION = 5  # significant digits: one more than is shown elsewhere, to calculate with
 UNNAMED = "Observed"
 _VAGUE = re.compile(r"(?i)(obs|observed|observations?|actuals?|measured|data|values?)\W*")
+_MOMENT = re.compile(r"(?i)\b(date|day|week|month|quarter|year|period)s?\b")
+_SETS = {"batch", "data", "group", "rep", "replicate", "run", "sample", "series", "set", "trial"}
 _MOST_IN_EQUATION = 30
 
 
@@ -31,7 +33,8 @@ def _shared_words(headings: Sequence[str]) -> str:
     start = "".join(own[0] for own in takewhile(lambda own: len(set(own)) == 1, zip(*headings)))
     if any(start[-1:].isalpha() and heading[len(start) :][:1].isalpha() for heading in headings):
         start = start.rpartition(" ")[0]
-    return re.sub(r"(?i)(\W+(at|for|with|in))?[\W\d_]*$", "", start)
+    shared = re.sub(r"(?i)(\W+(at|for|with|in))?[\W\d_]*$", "", start)
+    return "" if shared.lower() in _SETS else shared
 
 
 def response(cells: FitCells, labels: Labels) -> str:
@@ -48,6 +51,10 @@ def subject(response: str) -> str:
     return "the estimate" if _VAGUE.fullmatch(response) else response
 
 
+def without_unit(name: str) -> str:
+    return re.sub(r"(?<=\S) [(\[].*", "", name)
+
+
 def left_side(response: str) -> str:
     return "Estimate" if _VAGUE.fullmatch(response) else response
 
@@ -61,7 +68,14 @@ def column_name(cells: FitCells, labels: Labels, slots: Ints) -> str:
     return f"column {column_letters(column)}" if cells.down else f"row {row}"
 
 
+def are_dates(name: str, values: Floats) -> bool:
+    """A month or a year of 45,000 can only be a date's serial number, which counts days."""
+    return bool(_MOMENT.search(name) and values.min() > 20_000 and values.max() < 80_000)
+
+
 def _column_term(name: str, values: Floats) -> Term:
+    if are_dates(name, values):
+        return Term(name, "for each day later")
     is_flag = ((values == 0) | (values == 1)).all()
     return Term(
         name, f"where {name} is 1 rather than 0" if is_flag else f"for each 1 more of {name}"

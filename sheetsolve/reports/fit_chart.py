@@ -86,6 +86,5 @@ def add_fit_chart(page: Page, fit: Fit, place: Area) -> None:
         lines = [Series("Perfect fit", x, y, ORANGE, Stroke.LINE)]
         title = "Observed against fitted"
     title += thinned(len(plot.observed), fit.n)
-    # Later series are drawn over earlier ones.
-    series = [*reversed(lines), *points]
+    series = [*points, *lines]
     page.sheet.charts.append(Chart(title, x_title, plot.y_label, series, place, across, up))

@@ -22,7 +22,8 @@ _HEADER = Style(bold=True, colour="FFFFFF", fill=NAVY)
 _SMALL = Style(size=9, colour=GREY, align="right")
 _BODY = Style(rule="E3E6EA")
 _CHART_ROWS = 18
-_NUMBER_WIDTH = 13
+_NUMBER_WIDTH = 12
+_LETTERS_TO_A_DIGIT = 1.05  # a column's width counts digits, and most letters are narrower
 _WIDEST = 44
 _ON_A_PAGE = 30  # rows, at the least
 # Excel's reports have this in place of infinity.
@@ -149,7 +150,7 @@ class Page:
             self.row += 1
         texts = [*lines, *(item for item in items if isinstance(item, str))]
         wide = _width(numbers, codes[0]) if numbers else 9
-        self._widen(column, max(wide, *(len(text) + 3 for text in texts)))
+        self._widen(column, max(wide, *(len(text) + 2 for text in texts)))
 
     def table(
         self,
@@ -189,7 +190,7 @@ class Page:
             self.line(facts.title, HEADING)
         for name, item in facts.rows:
             self.put(self._left, name, QUIET)
-            self._widen(self._left, len(name) + 3)
+            self._widen(self._left, len(name) + 1)
             if isinstance(item, str):
                 self.paragraph(item, Style(), self._left + 1)
             else:
@@ -235,7 +236,7 @@ class Page:
             style = sheet.cells[row, column][1]
             if style.rule:  # Excel draws a border only under the cells that have it
                 sheet.cells |= {(row, c): (None, style) for c in range(column + 1, last + 1)}
-            self._heighten(row, text, width)
+            self._heighten(row, text, width * _LETTERS_TO_A_DIGIT)
         right = max([last, *(chart.place.right for chart in sheet.charts)])
         area = Area(1, 1, self._last_printed or max(self.row - 1, 1), right)
         widths = (sheet.widths.get(column, 9) for column in range(1, right + 1))

@@ -1,5 +1,6 @@
 """The report sheets: our Summary, and Solver's four in Solver's layout."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
@@ -35,6 +36,7 @@ _VERDICT_COLOURS = {
     Status.FEASIBLE: "9C5700",
 }
 _MOST_STARTS = 12
+_FIT_CHART_ROWS = 20
 # Headers: of the column that names a row's cell, and of those that are in that cell's unit.
 _NAMING = ("Cell", "Constraint")
 _VALUES = ("Start", "Final", "Estimate", "Lower", "Upper", "Value", "Limit")
@@ -78,17 +80,21 @@ def _add_fit(page: Page, result: SolveResult, fit: Fit) -> None:
         for note in notes:
             page.paragraph(note.text, QUIET)
         page.row += 1
-    place = page.chart_room()
+    place = page.chart_room(_FIT_CHART_ROWS)
     regression.add_meanings(page, fit, names)
     if fit.diagnostics.checks:
         regression.add_checks(page, fit.diagnostics.checks, in_full=False)
     page.add(validation_parts(fit.terms, fit.stability, fit.holdout, _MOST_IN_SUMMARY))
     starts = listed([number(value) for value in result.start.values()], _MOST_STARTS)
-    facts = [*_model_facts(result).rows, ("Starting values", starts)]
+    facts = [
+        *model_facts(result.model)[:-1],
+        ("Method", result.method),
+        ("Starting values", starts),
+    ]
     page.facts(Facts("How it was solved", facts))
-    _add_cells(
-        page, result, [*objective_parts(result), *constraint_parts(result, _MOST_IN_SUMMARY)]
-    )
+    if not math.isclose(result.objective or 0.0, fit.sse):
+        _add_cells(page, result, objective_parts(result))
+    _add_cells(page, result, constraint_parts(result, _MOST_IN_SUMMARY))
     add_fit_chart(page, fit, place._replace(right=page.last_column))
 
 

@@ -59,7 +59,7 @@ def notation(numbers: Sequence[float], measured: bool = False) -> Notation:
     whole = max(1 - _decimals(largest, 1), 1)
     if figures:
         each = [n.decimals if isinstance(n, Figure) else 0 for n in numbers]
-        wanted, room = max(each), _DIGITS + 3
+        wanted, room = max(each), _DIGITS + 2
     else:
         smallest = largest if measured else min(sizes, default=0.0)
         # Values that lie close together need more digits to tell them apart.

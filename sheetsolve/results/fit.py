@@ -11,6 +11,8 @@ from sheetsolve.results.parts import Facts, Item, Note, Part, Table
 from sheetsolve.results.plot import Plot
 from sheetsolve.results.validation import Holdout, Stability, validation_parts
 
+_LONGEST_REPEATED = 120
+
 
 @dataclass(frozen=True)
 class Estimates(Record):
@@ -165,9 +167,11 @@ def fit_facts(fit: Fit) -> Facts:
         (weighted + "SSE", fit.sse),
         ("F", fit.f_statistic),
     ]
+    named = fit.named_equation or ""
+    is_worth_repeating = named != fit.equation and 0 < len(named) <= _LONGEST_REPEATED
     rows: list[tuple[str, Item]] = [
         ("Equation", fit.named_equation or fit.equation),
-        ("With its values", fit.named_equation and fit.equation),
+        ("With its values", fit.equation if is_worth_repeating else None),
         *((name, None if value is None else Figure.of(value)) for name, value in figures),
     ]
     return Facts("Fit", [(name, item) for name, item in rows if item is not None])

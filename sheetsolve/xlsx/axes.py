@@ -39,7 +39,8 @@ def plain_code(low: float, high: float) -> str:
     size = max(abs(low), abs(high))
     if 0 < size < 1e-4 or size >= 1e12:
         return "0.0#E+00"
-    return "#,##0" if size >= 1e4 and high - low >= 10 else "General"
+    # A year takes no comma.
+    return "#,##0" if size >= 3000 and high - low >= 10 else "General"
 
 
 def _round_step(least: float) -> float:

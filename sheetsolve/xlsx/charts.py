@@ -144,7 +144,9 @@ def chart_xml(
         f'<c:scatterStyle val="lineMarker"/><c:varyColors val="0"/>{series}'
         '<c:axId val="1"/><c:axId val="2"/></c:scatterChart>'
         f"{across}{up}</c:plotArea>"
-        f'{_legend(chart.series)}<c:plotVisOnly val="0"/></c:chart>'
+        f'{_legend(chart.series)}<c:plotVisOnly val="0"/>'
+        # LibreOffice would otherwise end a short series with a point at zero.
+        '<c:dispBlanksAs val="gap"/></c:chart>'
         f"<c:spPr>{_fill('FFFFFF')}<a:ln>{_fill(_PALE)}</a:ln></c:spPr></c:chartSpace>"
     )
 

@@ -9,7 +9,8 @@ from sheetsolve.cells.address import Area
 ROW_HEIGHT = 15
 # In points, within the margins: Letter's width and height, and A4's width.
 _WIDTH, _HEIGHT, _NARROWER = 525, 690, 495
-_LEAST_SCALE = 0.62
+_LEAST_SCALE = 0.68
+_SQUEEZED_SCALE = 0.62  # to save a second page
 _MOST_BREAKS = 1000  # Excel's limit is 1,026
 
 
@@ -18,6 +19,7 @@ class Printing:
     area: Area
     landscape: bool
     pages_across: int
+    pages_down: int  # 0 for as many as it takes
     breaks: Sequence[int]  # each is the last row of a page
     repeated: tuple[int, int] | None = None  # the first and last row of a long table's header
 
@@ -29,8 +31,11 @@ class Printing:
         width = sum(0.75 * (7 * characters + 5) for characters in widths)
         landscape = _WIDTH / width < _LEAST_SCALE
         across, down = (_HEIGHT, _NARROWER) if landscape else (_WIDTH, _HEIGHT)
-        pages = math.ceil(0.9 * _LEAST_SCALE * width / across)
+        pages = math.ceil(_SQUEEZED_SCALE * width / across)
         room = down / min(pages * across / width, 1)
+        total = sum(heights.values()) + ROW_HEIGHT * (area.bottom - len(heights))
+        if pages == 1 and down / total >= _SQUEEZED_SCALE:
+            return cls(area, landscape, 1, 1, ())
         breaks, used = [], 0.0
         tops = sorted({1, *(row for row in starts if row <= area.bottom)})
         for top, stop in zip(tops, [*tops[1:], area.bottom + 1]):
@@ -40,7 +45,7 @@ class Printing:
                 used = 0.0
             used += own
             used = used % room if own > room else used
-        return cls(area, landscape, pages, breaks[:_MOST_BREAKS])
+        return cls(area, landscape, pages, 0, breaks[:_MOST_BREAKS])
 
     def names(self, sheet: str) -> dict[str, str]:
         """`sheet` is quoted."""
@@ -60,7 +65,8 @@ def page_xml(printing: Printing | None) -> str:
     breaks = "".join(f'<brk id="{row}" max="16383" man="1"/>' for row in rows)
     counts = f'count="{len(rows)}" manualBreakCount="{len(rows)}"'
     return (
-        f'{margins}<pageSetup fitToWidth="{printing.pages_across}" fitToHeight="0" '
+        f'{margins}<pageSetup fitToWidth="{printing.pages_across}" '
+        f'fitToHeight="{printing.pages_down}" '
         f'orientation="{way}"/><headerFooter><oddFooter>&amp;L&amp;F: &amp;A&amp;R&amp;P'
         f"</oddFooter></headerFooter>{breaks and f'<rowBreaks {counts}>{breaks}</rowBreaks>'}"
     )

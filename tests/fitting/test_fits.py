@@ -70,7 +70,7 @@ def test_values_the_rmse_and_the_summary_are_in_the_file(results):
     assert book["Sheet1"]["G9"].value == "=SQRT($G$7/COUNT($B$2:$B$23))"
     assert book["Sheet1"].defined_names["solver_opt"].attr_text == "Sheet1!$G$7"
     rows = [[cell.value for cell in row if cell.value is not None] for row in book["Summary"]]
-    assert any(row[:4] == ["G3", "a", 1, values(result)[0]] for row in rows)
+    assert any(row[:2] + row[-1:] == ["a", values(result)[0], "G3"] for row in rows)
     assert book["Summary"]._charts
 
 
