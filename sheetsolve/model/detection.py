@@ -101,7 +101,10 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
     constants = _shared_constants(calculator, blocks, rows) if given is None else given
     while 0 < len(constants) <= _MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
-            trace = sound_start(cone, Trace(*cone.trace(store.numbers[constants])))
+            trace = Trace(*cone.trace(store.numbers[constants]))
+            if all(o.rule.chooses or s.all() for o, s in trace.strict.straight.items()):
+                return None  # sums and choices alone make no error lose its sign
+            trace = sound_start(cone, trace)
         behind = trace.structure.upstream(trace.nodes)
         live = [o for o in trace.graph.operations() if behind[o.first : o.stop].any()]
         misses, observed = _misses(trace.structure, live)

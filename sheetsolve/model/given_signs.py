@@ -21,7 +21,8 @@ _GIVEN = {"given", "known", "givens", "knowns"}
 _FIXED = {"fixed", "held", "assumed", "do not change", "not fitted", "not varied", "held constant"}
 _KINDS = {"parameters", "values", "inputs", "constants", "quantities", "data", "parameter", "value"}
 _INPUTS = {"constant", "constants", "input", "inputs", "assumption", "assumptions", "measured"}
-_INPUT_HEADINGS = _INPUTS | {"data", "settings", "conditions", "values", "physical"}
+_INPUT_HEADINGS = _INPUTS | {"data", "settings", "conditions"}
+_LONGEST_HEADING = 4  # words; more make a title or a note
 _STOPS = r"[,;:()\[\]]| [-–] "
 _FITTED = ("fit", "guess", "coef", "estimat", "solver", "unknown", "chang", "adjust", "param")
 _AXES = {"t", "x", "time", "day", "days", "hour", "hours", "year", "month", "week", "date"}
@@ -62,7 +63,10 @@ def mark(around: Surroundings) -> tuple[Mark, str]:
         return own, "its label"
     phrases = re.split(_STOPS, around.section)
     found, heading = _mark(phrases), set(_words(phrases[0]))
-    if found in (Mark.NONE, Mark.INPUT):
+    if len(heading) > _LONGEST_HEADING:
+        found = Mark.NONE
+    elif found in (Mark.NONE, Mark.INPUT):
+        heading -= {"values", "physical", "model"}
         found = Mark.AMONG_INPUTS if heading and heading <= _INPUT_HEADINGS else Mark.NONE
     return found, f'the heading "{around.section}"'
 

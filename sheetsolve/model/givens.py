@@ -34,7 +34,11 @@ class _Sorting:
         self.real: Bools = (self.values != 0) & (self.values != 1)
         self.typed: Bools = np.array([float(f"{v:.11g}") == v for v in self.values.tolist()])
         self.readers = Readers(calculator, fit)
-        marks, self.sources = zip(*(mark(Surroundings.of(self.store, s)) for s in slots.tolist()))
+        around = [Surroundings.of(self.store, slot) for slot in slots.tolist()]
+        # One heading over them all, such as "Parameters", tells none from another.
+        if len({one.section for one in around}) == 1:
+            around = [replace(one, section="") for one in around]
+        marks, self.sources = zip(*map(mark, around))
         self.marks = np.array(marks)
         self.reasons: dict[int, str] = {}
         self.doubt: SheetsolveError | None = None
@@ -102,9 +106,9 @@ class _Sorting:
         unfitted = marks != Mark.FITTED
         solved = not self.typed[np.setdiff1d(np.flatnonzero(self.free), members)].any()
         signs = [
-            (marks > Mark.NONE, "{} says that it is an input"),
+            ((marks > Mark.NONE) & real, "{} says that it is an input"),
             (self.readers.on_observations()[members] & real, "it adjusts the observations"),
-            (unfitted, "it is not marked as fitted"),
+            (unfitted & real[unfitted].all(), "it is not marked as fitted"),
             (real & unfitted, "it was not left at 1, 0 or empty"),
             ((values != usual) & (count > 1) & real & unfitted, f"it was not left at {usual:g}"),
             (self.typed[members] & solved, "it was typed, where the rest were calculated"),

@@ -131,7 +131,13 @@ def epidemic(beta, gamma):
 
 @pytest.mark.parametrize("start", [(1, 1), (None, None), (0.4, 0.1)])
 def test_a_step_and_a_population_are_held(start):
-    assert varied(epidemic(*start)) == "H2:H3"
+    assert varied(epidemic(*start)) == varied(epidemic(*start) | {"G1": "Parameters"}) == "H2:H3"
+
+
+def test_a_placeholder_is_not_held_for_a_word_in_another_label():
+    constants = {"F2": [["Extinction coefficient", 6220], ["Amount", 1], ["k", 1]]}
+    with pytest.raises(SheetsolveError, match="cannot tell"):
+        solved(sheet("=$G$2*$G$3*EXP(-$G$4*A{r})", constants))
 
 
 @pytest.mark.parametrize("times", ["=A{p}+$G$4", "=(ROW()-2)*$G$4"])
