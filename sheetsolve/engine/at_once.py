@@ -26,6 +26,14 @@ def _fixed(stages: int, calls: int) -> float:
     return (5 + stages + _CALL * calls) * _A_STAGE
 
 
+def to_prepare(graph: Graph) -> float:
+    """Roughly the seconds that it takes to plan for many points, and to try a few batches."""
+    from sheetsolve.graph.schedule import length
+
+    stages, calls = length(graph)
+    return stages * _TO_PLAN + 4 * _fixed(stages, calls)
+
+
 @dataclass(frozen=True)
 class AtOnce:
     """A cone's outputs at many points. It holds for as long as the cone does."""

@@ -51,8 +51,8 @@ class Stage:
 
 
 def some_of(count: int, most: int) -> Ints:
-    """Positions spread over the whole. They are uneven, or a wave would look like a slower one."""
-    if count <= most:
+    """About so many positions. They are uneven, or a wave would look like a slower one."""
+    if count <= 1.5 * most:
         return np.arange(count)
     steps = np.arange(most)
     positions: Ints = ((steps + steps**2 * _GOLDEN % 1) * count / most).astype(np.int64)
@@ -66,9 +66,8 @@ def _thinned(stage: Stage, needed: Bools, most: int) -> Stage:
     stage = stage if wanted.all() else stage[np.flatnonzero(wanted)]
     rule, count = stage.rule, stage.inputs[0].shape[-1]
     if rule and rule.reduces and rule.form is Form.LINEAR and count > most:
-        return replace(
-            stage, inputs=[stage.inputs[0][..., some_of(count, most)]], times=count / most
-        )
+        some = some_of(count, most)
+        return replace(stage, inputs=[stage.inputs[0][..., some]], times=count / len(some))
     return stage
 
 

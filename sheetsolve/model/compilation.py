@@ -23,11 +23,12 @@ from sheetsolve.model.constraint_rows import ConstraintRows, Domain
 from sheetsolve.model.model import Constraint, Goal, Model, Relation, Side
 from sheetsolve.model.sheet_functions import Outputs, SheetFunctions, Trace, as_numbers
 from sheetsolve.model.sound_start import sound_start
-from sheetsolve.solvers.problem import TOLERANCE, Problem, Programme, Residuals, Shape
+from sheetsolve.solvers.problem import TOLERANCE, Clues, Problem, Programme, Residuals, Shape
 
 # A dense Jacobian of residuals may have this many entries.
 _LARGEST_DESIGN = 100_000_000
 _MOST_FITTED = 1000
+_MOST_SEARCHED = 30  # coefficients, for which a start is sought
 
 # Given the variables' slots and the outputs', another engine's function from one to the other.
 Engine = Callable[[Ints, Ints], Callable[[Floats], Floats]]
@@ -267,6 +268,20 @@ class Compiled:
             self.squares and self.first.structure.form(self.squares.residuals) <= Form.LINEAR
         )
 
+    def _clues(self, residuals: Residuals | None) -> Clues | None:
+        domain, first = self.domain, self.first
+        free = domain.lower < domain.upper
+        if not self.layout.sign or self.functions.other or domain.integer.any():
+            return None
+        if self.forms[0] <= Form.QUADRATIC or not 0 < free.sum() <= _MOST_SEARCHED:
+            return None
+        squares = self.squares if residuals else None
+        if not (len(squares.residuals) > free.sum() if squares else first.rows.is_fit):
+            return None
+        from sheetsolve.model.fit_clues import FitClues
+
+        return FitClues(self.functions, first, squares, free)
+
     @cached_property
     def problem(self) -> Problem:
         domain, functions, count = self.domain, self.functions, len(self.start)
@@ -313,5 +328,6 @@ class Compiled:
             residuals=residuals,
             programme=whole,
             linear_part=linear,
+            clues=None if direct or whole else self._clues(residuals),
             random=self.draw is not None,
         )

@@ -89,7 +89,7 @@ def sound_start(cone: Cone, first: Trace, limits: Callable[[], Domain] | None = 
     if not first.nodes[valueless].all():  # no variable reaches it
         return first
     # Only a fit loses by a guard, and it has more rows than coefficients.
-    if best.valid and first.rows.items <= len(start):
+    if best.valid and max(first.rows.items, best.errors.sum()) <= len(start):
         return first
     from sheetsolve.model.data_scales import scales_of
 

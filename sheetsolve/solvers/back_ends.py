@@ -80,6 +80,13 @@ def _local_branching(trials: Trials, problem: Problem) -> Iterator[Outcome]:
         yield search.solve(trials, problem)
 
 
+def _fit(trials: Trials, problem: Problem) -> Iterator[Outcome]:
+    from sheetsolve.solvers import fits
+
+    assert problem.clues
+    yield from _surveyed(trials, problem, fits.solve(trials, problem, problem.clues))
+
+
 def _local(trials: Trials, problem: Problem) -> Iterator[Outcome]:
     outcome = local.from_many_starts(trials, problem, problem.start)
     if problem.shape is Shape.SMOOTH:
@@ -167,6 +174,19 @@ BACK_ENDS = (
         takes=lambda p: bool(p.permutations),
         run=_search,
         last=True,
+    ),
+    BackEnd(
+        "a smooth fit, from starts at the data's scales",
+        methods=("auto",),
+        takes=lambda p: p.clues is not None and p.shape is Shape.SMOOTH and not p.constrained,
+        run=_fit,
+        last=True,
+    ),
+    BackEnd(
+        "any other fit, likewise",
+        methods=("auto",),
+        takes=lambda p: p.clues is not None,
+        run=_fit,
     ),
     BackEnd(
         "slopes where there are any, then a search",

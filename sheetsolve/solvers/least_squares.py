@@ -1,5 +1,6 @@
 """Sums of squares with at most bounds on the variables."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ _LEVEL, _LEVEL_EACH = 1e-5, 1e-7
 _JUST_INSIDE = 1e-8  # of a variable's size: how far SciPy may stay from a bound that holds it
 # Where an evaluation takes so many nominal seconds, a fit is polished to eight digits, not eleven.
 _COSTLY, _NO_COSTLY_MOVE = 0.02, 1e-8
+_MOST_POLISHING = 100  # steps. With large residuals each gains only a little.
 
 
 def solve_linear(trials: Trials, problem: Problem, residuals: Residuals) -> Outcome:
@@ -104,7 +106,7 @@ class _Fit:
         """
         values, previous = self.values(z), np.inf
         no_move = NO_MOVE if self.trials.functions.effort < _COSTLY else _NO_COSTLY_MOVE
-        for _ in range(30):
+        for _ in range(_MOST_POLISHING):
             way = GaussNewton(values, self.jacobian(z), z, self.lower, self.upper)
             if way.gain >= previous or (np.abs(way.step) <= no_move * np.abs(z)).all():
                 break
@@ -138,6 +140,17 @@ class GaussNewton:
         each = np.abs(pull) <= (_LEVEL_EACH * length + rounding) * np.linalg.norm(slopes, axis=0)
         redundant = len(factors.undetermined) and each[moving].all()
         self.level = bool(self.gain <= _LEVEL * length + rounding or redundant)
+
+
+def polish(trials: Trials, problem: Problem, residuals: Residuals, start: Floats) -> Outcome:
+    """From a start that is already near a minimum."""
+    fit = _Fit(trials, problem, residuals, start)
+    z, level = start[fit.free], False
+    if not np.isnan(fit.values(z)).any():
+        with suppress(np.linalg.LinAlgError):
+            z, level = fit.polished(z)
+    stop = Stop.FINISHED if level else Stop.NO_PROGRESS
+    return Outcome(stop, trials.at(fit.whole(z), slopes=True), NONLINEAR)
 
 
 def solve_nonlinear(

@@ -9,7 +9,7 @@ from sheetsolve.solvers.tolerances import SAME_MINIMUM, TIE, VANISHED
 from sheetsolve.solvers.trials import Trials, scattered
 
 # Further starts are tried only while they take this little, in nominal seconds.
-_SPARE_WORK, _SPARE_WORK_OF_A_FIT = 0.5, 0.2
+_SPARE_WORK = 0.5
 _WORK_WITH_SEVERAL_MINIMA = 3.0
 _WORK_WHEN_STALLED = 15.0
 _MOST_STARTS = 40
@@ -83,7 +83,7 @@ def _is_exact_fit(problem: Problem, x: Floats, first: Floats | None) -> bool:
     return left is not None and bool(left @ left <= VANISHED * (first @ first))
 
 
-def _is_same_minimum(found: Point, earlier: Point | None, floor: float) -> bool:
+def is_same_minimum(found: Point, earlier: Point | None, floor: float) -> bool:
     def clearly_beats(one: Point, other: Point) -> bool:
         return one.beats(other, SAME_MINIMUM * abs(other.objective) + floor)
 
@@ -129,8 +129,6 @@ def from_many_starts(trials: Trials, problem: Problem, start: Floats) -> Outcome
     exact = bool(best.point and _is_exact_fit(problem, best.point.x, first))
     floor = VANISHED * abs(opening.objective) if opening else 0.0
     agreed, fruitless, wanted, spare = 0, 0, _AGREEING, _SPARE_WORK
-    if problem.residuals and not problem.constrained:
-        spare = _SPARE_WORK_OF_A_FIT
     for attempt in range(_MOST_STARTS):
         settled = best.stop is Stop.FINISHED
         if best.stop is Stop.DIVERGING or (settled and (exact or not problem.has_objective)):
@@ -149,7 +147,7 @@ def from_many_starts(trials: Trials, problem: Problem, start: Floats) -> Outcome
             fruitless = 0
         else:
             fruitless += 1 if found.stop is Stop.FINISHED else 2
-        if _is_same_minimum(found.point, earlier.point, floor):
+        if is_same_minimum(found.point, earlier.point, floor):
             agreed += 1
         elif found.stop is Stop.FINISHED:
             wanted, spare = _AGREEING_WITH_SEVERAL_MINIMA, _WORK_WITH_SEVERAL_MINIMA

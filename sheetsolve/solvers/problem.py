@@ -4,11 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints, Sparse
+
+if TYPE_CHECKING:
+    from sheetsolve.solvers.scales import Scales
 
 # Excel's default precision: a constraint holds to this share of the larger of its sides and 1.
 TOLERANCE = 1e-6
@@ -110,6 +113,42 @@ class Residuals:
 
 
 @dataclass(frozen=True)
+class Bulk:
+    """Some of a fit's figures at many points at once. None of this is evidence."""
+
+    at: Callable[[Floats], Floats]  # a row for each point, with NaN where there is no number
+    effort: Callable[[int], float]  # for so many points
+    width: int
+    thinned: bool  # it takes only some of the data's rows
+    # A likelihood may have no bottom, as where one part of a mixture shrinks to a point.
+    may_be_bottomless: bool = False
+
+
+class Clues(Protocol):
+    """What a fit's formulas show of where its best coefficients lie."""
+
+    @property
+    def scales(self) -> "Scales": ...
+
+    @property
+    def linear(self) -> Bools:
+        """Coefficients that the misses are linear in, all together."""
+
+    @property
+    def to_prepare(self) -> float:
+        """The nominal seconds that a search needs to get going. A recurrence takes many."""
+
+    def misses(self, most: int) -> Bulk | None:
+        """Those of at `most` so many rows."""
+
+    def total(self, most: int) -> Bulk:
+        """The objective, as estimated from at `most` so many rows."""
+
+    def idle_in_collapse(self, x: Floats) -> Bools:
+        """If the fit is no better than the mean: the coefficients with no effect of their own."""
+
+
+@dataclass(frozen=True)
 class Lasso:
     """Minimise |design·x - target|² + penalties·|x|."""
 
@@ -201,6 +240,7 @@ class Problem:
     # The constraints that are linear, with no objective. The other rows have no limits in it.
     linear_part: Programme | None = None
     lasso: Lasso | None = None
+    clues: Clues | None = None  # if it is a fit to data, and not a linear one
     random: bool = False  # the objective or a constraint is one draw of random numbers
     # Carries HiGHS's basis from one solve to the next. It holds the last one, if there was one.
     basis: list[Any] | None = None

@@ -93,7 +93,7 @@ class Scales:
         signs = np.where(random.random(count) < _POSITIVE, 1.0, -1.0)
         shares, chance = random.random((2, count))
         # With nothing to go by: near 1, any size at all, or near the user's own value.
-        values = signs * np.select(
+        values: Floats = signs * np.select(
             [chance < 0.5, chance < 0.75],
             [_between(0.05, 10, shares), _between(1e-5, 1e5, shares)],
             (start or 0.1) * _between(0.1, 10, shares),
@@ -115,8 +115,8 @@ def _drawn(meeting: Meeting, shares: Floats, signs: Floats) -> Floats:
         ends = np.concatenate([[values[0] - span / 4], values, [values[-1] + span / 4]])
         # A tenth of the draws fall outside the data.
         knots = np.concatenate([[0.0], np.linspace(0.05, 0.95, len(values)), [1.0]])
-        places: Floats = np.interp(shares, knots, ends)
-        return places / meeting.factor
+        places: Floats = np.interp(shares, knots, ends) / meeting.factor
+        return places
     low, high = spacing / 3, 2 * span
     if role in (Role.SIZE, Role.RATE):
         low, high = min(spacing, sizes.min()) / 3, 10 * max(span, sizes.max())

@@ -16,6 +16,7 @@ from sheetsolve.model.constraint_rows import ConstraintRows, Sizes
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.sheet_functions import as_numbers
 from sheetsolve.results.base import Status
+from sheetsolve.results.diagnostics import listed
 from sheetsolve.solvers import strategy
 from sheetsolve.solvers.claims import Claim
 from sheetsolve.solvers.problem import TOLERANCE, Limits, Stop
@@ -205,10 +206,27 @@ def _wording(posed: Compiled, verdict: Verdict) -> Wording:
     )
 
 
+def _collapsed(posed: Compiled, x: Floats) -> Wording | None:
+    """A fit that explains nothing, and no longer responds to its coefficients, is no solution."""
+    clues = posed.problem.clues
+    if clues is None or not (idle := posed.model.variables.slots[clues.idle_in_collapse(x)]).size:
+        return None
+    return Wording(
+        Status.NO_SOLUTION,
+        ExcelCode.CANNOT_IMPROVE,
+        "The fit collapsed: the best point found is no better than the mean, and there the data "
+        f"say nothing of {listed(list(map(posed.name, idle.tolist())))}. Check the formula, the "
+        "data and any limits on the coefficients, or give starting values with --set.",
+        "the fit collapsed, and is no better than the mean",
+    )
+
+
 def answered(posed: Compiled, verdict: Verdict) -> Answer:
     wording, point = _wording(posed, verdict), verdict.outcome.point
     if point is None or not point.feasible or verdict.claim is Claim.UNBOUNDED:
         return Answer(wording)
+    if verdict.outcome.stop is not Stop.INTERRUPTED and (collapse := _collapsed(posed, point.x)):
+        return Answer(collapse)
     functions, sign = posed.functions, posed.layout.sign
     functions.evaluate(point.x)  # sizes the tolerances for that point
     objective = sign * (point.objective + functions.constant) if sign else None

@@ -1,0 +1,165 @@
+"""The best fit from any start: a search on some of the rows, then a finish on them all."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sheetsolve.arrays import Floats
+from sheetsolve.solvers import least_squares, local
+from sheetsolve.solvers.equal_fits import favourite
+from sheetsolve.solvers.problem import Clues, Outcome, Problem, Shape, Stop
+from sheetsolve.solvers.starts import Search
+from sheetsolve.solvers.surfaces import AnyTotal, SumOfSquares, Surface
+from sheetsolve.solvers.tolerances import SAME_MINIMUM
+from sheetsolve.solvers.trials import Trials
+
+_FEW_ROWS, _MANY_ROWS = 160, 1500
+# In nominal seconds: all the rounds of a search; the finishing of its points; and the preparing
+# of a search that is slow, as for a recurrence, or very slow.
+_ALL_ROUNDS, _FINISHING, _SLOW, _VERY_SLOW = 2.5, 3.0, 0.04, 1.5
+# Rounds in a row with no gain: at least; more if the residuals show a pattern; and if they are
+# large too. Large is a share of what a drawn point leaves, and even noise is doubted at the second.
+_PATIENCE, _MORE_PATIENCE, _PATIENCE_IF_POOR = 1, 2, 10
+_POOR, _UNEXPLAINED = 0.2, 0.7
+_MOST_FINISHED = 5
+_RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
+_MOST_FOR_CURVATURES = 10  # coefficients
+_A_PATTERN, _BY_CHANCE = 0.25, 1.5  # a correlation between neighbours; and in standard errors
+_TO_VOUCH = 40  # so many residuals that look like noise vouch for a fit, with no search
+
+
+def _is_noise(residuals: Floats | None) -> bool:
+    """Whether they show no pattern from row to row, as they would beside a missed peak."""
+    if residuals is None:
+        return False
+    limit = max(_A_PATTERN, _BY_CHANCE / np.sqrt(len(residuals)))
+    return bool(residuals[1:] @ residuals[:-1] <= limit * (residuals @ residuals))
+
+
+def _patience(search: Search) -> int:
+    """How many rounds in a row may bring no gain."""
+    surface, best = search.surface, search.found[:1]
+    least = _PATIENCE + len(surface.searched) // 3
+    if not len(best):
+        return _PATIENCE_IF_POOR
+    if search.idle < least or isinstance(surface, AnyTotal):
+        return least
+    if best.depths[0] < _UNEXPLAINED * search.usual and _is_noise(surface.bulk.at(best.points)[0]):
+        return least
+    return _PATIENCE_IF_POOR if best.depths[0] > _POOR * search.usual else least + _MORE_PATIENCE
+
+
+def _rounds(surface: Surface, clues: Clues, starts: Floats) -> Iterator[Search]:
+    """The search when it is done. A slow one is also offered after its first round."""
+    trials, search = surface.trials, Search(surface, clues.scales, starts)
+    until = trials.work + _ALL_ROUNDS
+    search.round()
+    if len(search.found) and clues.to_prepare > _SLOW:
+        yield search
+    while trials.work < until and search.idle < _patience(search):
+        search.round()
+    if len(search.found):
+        yield search
+
+
+class _Fitting:
+    def __init__(self, trials: Trials, problem: Problem, clues: Clues) -> None:
+        self.trials, self.problem, self.clues = trials, problem, clues
+        trials.method = least_squares.NONLINEAR if problem.residuals else "a search for a start"
+        self.best = Outcome(Stop.NO_PROGRESS, None, trials.method)
+        self._agreeing = 0  # how many finishes have led to the best point
+
+    def searches(self, rows: int) -> Iterator[Search]:
+        """A total that is no sum of squares is searched from where its misses are least."""
+        trials, problem, clues = self.trials, self.problem, self.clues
+        starts = np.array([problem.start, *([self.best.point.x] if self.best.point else [])])
+        free = problem.lower < problem.upper
+        last = problem.residuals is not None or free.sum() > _MOST_FOR_CURVATURES
+        if misses := clues.misses(rows):
+            squares = SumOfSquares(trials, problem, misses, clues.linear)
+            if not squares.searched.size:
+                starts = np.vstack([starts, solved := squares.valued(starts[:1])[0]])
+                if last:
+                    self.finish(solved[0])
+            elif last:
+                yield from _rounds(squares, clues, starts)
+            elif search := next(_rounds(squares, clues, starts), None):
+                starts = np.vstack([starts, favourite(search, search.found.depths[0]).points])
+        if not last:
+            yield from _rounds(AnyTotal(trials, problem, clues.total(rows)), clues, starts)
+
+    def finish(self, start: Floats) -> None:
+        trials, problem, found = self.trials, self.problem, None
+        if problem.residuals and not problem.constrained:
+            found = least_squares.polish(trials, problem, problem.residuals, start)
+        if found is None or found.stop is not Stop.FINISHED:
+            found = local.descend(trials, problem, start)
+        earlier, self.best = self.best, local.better(found, self.best)
+        if found.point and local.is_same_minimum(found.point, earlier.point, 0.0):
+            self._agreeing += 1
+        elif self.best is not earlier:
+            self._agreeing = 1
+
+    def finish_the_best(self, search: Search) -> None:
+        deepest, *others = search.distinct().depths[:_MOST_FINISHED].tolist()
+        first, trials = favourite(search, deepest), self.trials
+        self.finish(first.points[0])
+        sure = first.settled[0] and self.best.stop is Stop.FINISHED and not self.problem.constrained
+        self._agreeing += bool(sure)
+        until = trials.work + _FINISHING
+        for depth in others:
+            rival = search.surface.bulk.thinned and depth <= deepest + search.margin(_RIVAL)
+            if (rival or not (sure or self._agreeing > 1)) and trials.work < until:
+                self.finish(favourite(search, depth).points[0])
+
+    @property
+    def is_convincing(self) -> bool:
+        point, residuals = self.best.point, self.problem.residuals
+        if point is None or self.best.stop is not Stop.FINISHED:
+            return False
+        if residuals is None:
+            return self._agreeing > 1 or self.clues.to_prepare > _VERY_SLOW
+        return (
+            _is_noise(residuals.values(point.x)) and not self.clues.idle_in_collapse(point.x).any()
+        )
+
+    def try_the_start(self) -> None:
+        """The user's own start comes first where a search is slow."""
+        problem, slow = self.problem, self.clues.to_prepare
+        residuals = problem.residuals.values(problem.start) if problem.residuals else None
+        if slow > _VERY_SLOW or (
+            slow > _SLOW and residuals is not None and len(residuals) >= _TO_VOUCH
+        ):
+            self.best = local.descend(self.trials, problem, problem.start, brief=True)
+            if self.best.point and problem.residuals:
+                start = self.best.point.x
+                self.best = least_squares.polish(self.trials, problem, problem.residuals, start)
+
+    def search(self) -> None:
+        for rows in (_FEW_ROWS, _MANY_ROWS):
+            thinned = False
+            for search in self.searches(rows):
+                self.finish_the_best(search)
+                if self.is_convincing:
+                    return
+                thinned = search.surface.bulk.thinned
+            if not thinned:
+                return
+
+
+def solve(trials: Trials, problem: Problem, clues: Clues) -> Outcome:
+    fitting = _Fitting(trials, problem, clues)
+    fitting.try_the_start()
+    if not fitting.is_convincing:
+        fitting.search()
+    point, seen = fitting.best.point, trials.best
+    if (
+        seen
+        and point
+        and problem.residuals
+        and seen.beats(point, SAME_MINIMUM * abs(point.objective))
+    ):
+        fitting.finish(seen.x)
+    if problem.shape is Shape.SMOOTH and fitting.best.stop is not Stop.FINISHED:
+        fitting.finish(problem.start)
+    return fitting.best
