@@ -192,7 +192,7 @@ class Compiled:
             )
             message = (
                 f"at the starting values {role} {self.name(slot)} is {shown}{where}. "
-                "Mend that cell, or start the variables elsewhere with --set."
+                "Mend that cell, or give the variables values that avoid this with --set."
             )
         return SheetsolveError(message, self.name(origin))
 

@@ -14,6 +14,7 @@ _FEWEST_VALUES = 3
 class _Reader:
     def __init__(self, graph: Graph) -> None:
         self.meetings: list[list[Meeting]] = [[] for _ in range(graph.variables)]
+        self.shares = np.zeros(graph.variables, bool)
         self._columns: dict[bytes, Column | None] = {}
         # The nodes that are a constant multiple of one variable: which, and the multiple.
         self._multiples = {node: (node - 1, 1.0) for node in range(1, graph.variables + 1)}
@@ -47,6 +48,13 @@ class _Reader:
         columns = list(map(self._column, given))
         if rule.scales and not rule.chooses and not any(columns):
             self._follow_multiple(operation)
+        if rule.adds and (given[0].numbers == 1).all() and given[0].nodes is None:
+            for variable, factor in self._variables(given[1]):
+                self.shares[variable] |= factor == 1 and _signs(operation) == (1, -1)
+        if len(given) > 2 and columns[0]:  # as in NORM.DIST(x, mean, deviation, FALSE)
+            for variable, factor in (found for a in given[1:] for found in self._variables(a)):
+                roles = Role.PLACE, Role.WIDTH
+                self.meetings[variable] += [Meeting(role, columns[0], factor) for role in roles]
         if len(given) != 2:
             return
         for mine, other in ((0, 1), (1, 0)):
@@ -76,14 +84,17 @@ class _Reader:
                 self._multiples[operation.first] = variable, factor * float(slope)
 
 
+def _signs(addition: Operation) -> tuple[float, ...]:
+    return tuple(float(partial()) for partial in addition.rule.partials if partial)
+
+
 def _meetings(operation: Operation, data: Column, factor: float, is_shifted: bool) -> list[Meeting]:
     rule, roles = operation.rule, [Role.PLACE]
     if rule.adds:
-        first, second = rule.partials
-        assert first and second
-        data = -data if first() == second() else data
+        first, second = _signs(operation)
+        data = -data if first == second else data
         # Km + x is seldom meant to vanish among the data.
-        roles = [Role.SIZE, Role.PLACE] if first() == second() else [Role.PLACE]
+        roles = [Role.SIZE, Role.PLACE] if first == second else [Role.PLACE]
     elif rule.form is Form.PRODUCT:
         roles = [Role.STEEPNESS if is_shifted else Role.RATE]
     elif rule.form is Form.QUOTIENT:
@@ -96,4 +107,4 @@ def _meetings(operation: Operation, data: Column, factor: float, is_shifted: boo
 def scales_of(graph: Graph, start: Floats) -> Scales:
     """The graph may be that of a point where the sheet gives error values."""
     reader = _Reader(graph)
-    return Scales(reader.meetings, reader.columns, start)
+    return Scales(reader.meetings, reader.columns, reader.shares, start)

@@ -9,7 +9,7 @@ import numpy as np
 from sheetsolve.arrays import Bools, Floats
 from sheetsolve.cells.values import FIRST_ERROR, UNCOMPUTABLE
 from sheetsolve.engine.cone import Cone
-from sheetsolve.graph.nodes import Form
+from sheetsolve.graph.nodes import Form, nodes_of
 from sheetsolve.model.constraint_rows import Domain
 from sheetsolve.model.sheet_functions import Trace, as_numbers
 
@@ -51,9 +51,13 @@ class _Tried:
 
     @property
     def culprits(self) -> Bools:
-        """The variables behind the errors."""
-        graph, errors = self.trace.graph, np.flatnonzero(self.errors)
-        behind = self.trace.strict.upstream(errors)[1 : graph.variables + 1]
+        """The variables behind the places where errors arise."""
+        graph, origins = self.trace.graph, self.errors.copy()
+        for operation in graph.operations():
+            own = origins[operation.first : operation.stop].reshape(operation.result.shape)
+            for failed in (self.errors[nodes_of(given)] for given in operation.arguments):
+                own &= ~(failed.any(axis=-1) if operation.rule.reduces else failed)
+        behind = self.trace.strict.upstream(np.flatnonzero(origins))[1 : graph.variables + 1]
         return behind if behind.any() else ~behind
 
 

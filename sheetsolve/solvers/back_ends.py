@@ -178,12 +178,12 @@ BACK_ENDS = (
     BackEnd(
         "a smooth fit, from starts at the data's scales",
         methods=("auto",),
-        takes=lambda p: p.clues is not None and p.shape is Shape.SMOOTH and not p.constrained,
+        takes=lambda p: p.clues is not None and p.shape is Shape.SMOOTH,
         run=_fit,
         last=True,
     ),
     BackEnd(
-        "any other fit, likewise",
+        "a fit with kinks or steps, likewise",
         methods=("auto",),
         takes=lambda p: p.clues is not None,
         run=_fit,

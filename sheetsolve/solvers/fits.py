@@ -160,6 +160,10 @@ def solve(trials: Trials, problem: Problem, clues: Clues) -> Outcome:
         and seen.beats(point, SAME_MINIMUM * abs(point.objective))
     ):
         fitting.finish(seen.x)
-    if problem.shape is Shape.SMOOTH and fitting.best.stop is not Stop.FINISHED:
+    if problem.shape is not Shape.SMOOTH:
+        return fitting.best
+    if problem.constrained:  # the search knows only the bounds
+        return local.better(local.from_many_starts(trials, problem, problem.start), fitting.best)
+    if fitting.best.stop is not Stop.FINISHED:
         fitting.finish(problem.start)
     return fitting.best

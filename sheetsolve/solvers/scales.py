@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Bools, Floats
 
 _MOST_VALUES = 200  # that stand for a column
 _POSITIVE = 0.75  # of the draws, where nothing shows the sign
@@ -55,18 +55,25 @@ class Meeting:
     factor: float = 1.0
 
 
-def _between(low: float, high: float, shares: Floats) -> Floats:
+def _between(low: float, high: float, evenly: Floats) -> Floats:
     """Evenly on a logarithmic scale."""
-    spread: Floats = np.exp(np.log(low) + shares * (np.log(high) - np.log(low)))
+    spread: Floats = np.exp(np.log(low) + evenly * (np.log(high) - np.log(low)))
     return spread
 
 
 class Scales:
     def __init__(
-        self, meetings: Sequence[Sequence[Meeting]], columns: Sequence[Column], start: Floats
+        self,
+        meetings: Sequence[Sequence[Meeting]],
+        columns: Sequence[Column],
+        shares: Bools,
+        start: Floats,
     ) -> None:
-        """`meetings` are those of each coefficient, and `columns` all the data."""
-        self._meetings, self._start = meetings, start
+        """`meetings` are those of each coefficient, and `columns` all the data.
+
+        The `shares` are coefficients that the formulas take from 1.
+        """
+        self._meetings, self.shares, self._start = meetings, shares, start
         roles = Role.PLACE, Role.SIZE, Role.SIZE, Role.RATE, Role.RATE
         self._any = [Meeting(role, column) for column in columns for role in roles]
 
@@ -91,12 +98,12 @@ class Scales:
     def _of_one(self, i: int, random: "np.random.Generator", count: int) -> Floats:
         own, start = self._meetings[i], self._start[i]
         signs = np.where(random.random(count) < _POSITIVE, 1.0, -1.0)
-        shares, chance = random.random((2, count))
+        evenly, chance = random.random((2, count))
         # With nothing to go by: near 1, any size at all, or near the user's own value.
         values: Floats = signs * np.select(
             [chance < 0.5, chance < 0.75],
-            [_between(0.05, 10, shares), _between(1e-5, 1e5, shares)],
-            (start or 0.1) * _between(0.1, 10, shares),
+            [_between(0.05, 10, evenly), _between(1e-5, 1e5, evenly)],
+            (start or 0.1) * _between(0.1, 10, evenly),
         )
         for meetings, part in ((self._any, 0.5), (own, _FROM_ITS_ROLE)):
             if not meetings:
@@ -104,22 +111,22 @@ class Scales:
             which = np.floor(random.random(count) / part * len(meetings))
             for k in np.unique(which[which < len(meetings)]).astype(np.int64).tolist():
                 chosen = which == k
-                values[chosen] = _drawn(meetings[k], shares[chosen], signs[chosen])
-        return values
+                values[chosen] = _drawn(meetings[k], evenly[chosen], signs[chosen])
+        return np.where(self.shares[i] & (random.random(count) < 0.5), evenly, values)
 
 
-def _drawn(meeting: Meeting, shares: Floats, signs: Floats) -> Floats:
+def _drawn(meeting: Meeting, evenly: Floats, signs: Floats) -> Floats:
     role, values, spacing = meeting.role, meeting.column.values, meeting.column.spacing
     sizes, span = np.abs(values[values != 0]), float(np.ptp(values))
     if role is Role.PLACE:
         ends = np.concatenate([[values[0] - span / 4], values, [values[-1] + span / 4]])
         # A tenth of the draws fall outside the data.
         knots = np.concatenate([[0.0], np.linspace(0.05, 0.95, len(values)), [1.0]])
-        places: Floats = np.interp(shares, knots, ends) / meeting.factor
+        places: Floats = np.interp(evenly, knots, ends) / meeting.factor
         return places
     low, high = spacing / 3, 2 * span
     if role in (Role.SIZE, Role.RATE):
         low, high = min(spacing, sizes.min()) / 3, 10 * max(span, sizes.max())
-    found = _between(0.1, 10, shares) if role is Role.PLAIN else _between(low, high, shares)
+    found = _between(0.1, 10, evenly) if role is Role.PLAIN else _between(low, high, evenly)
     found = 1 / found if role in (Role.RATE, Role.STEEPNESS) else found
     return signs * found / abs(meeting.factor)

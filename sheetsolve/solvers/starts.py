@@ -27,6 +27,11 @@ class Search:
         """The first of the `starts` is the user's."""
         self.surface, self._scales, self.starts = surface, scales, starts
         self._random = surface.trials.random
+        if surface.bulk.may_be_bottomless:
+            # A mixture's likelihood rises without limit once one part has a negative weight.
+            limits = surface.lower, surface.upper
+            surface.lower = np.where(scales.shares, np.clip(0.0, *limits), surface.lower)
+            surface.upper = np.where(scales.shares, np.clip(1.0, *limits), surface.upper)
         self._work = work = min(max(_PASSES * surface.effort(1), _A_ROUND), _A_SLOW_ROUND)
         self._draws = min(_DRAWS_EACH * len(surface.searched), _MOST_DRAWS)
         least, each = surface.effort(1), len(surface.linear) + 1
@@ -90,7 +95,9 @@ class Search:
             kept = parents.points[~parents.settled][:2]
         else:
             kept = self.starts
-        sample = Hollows.at(self.surface, np.vstack([kept, drawn]))
+        sample = Hollows.at(
+            self.surface, np.clip(np.vstack([kept, drawn]), self.surface.lower, self.surface.upper)
+        )
         parts = np.split(np.arange(len(sample)), [len(kept), len(kept) + half])
         halves = (self._chosen(sample[part], self._descending // 2) for part in parts[1:])
         starts = Hollows.joined(sample[parts[0]], *halves)

@@ -30,6 +30,11 @@ class Case:
 
 WHOLE = ["A1:A3 integer", "0<=A1:A3<=4"]
 ERRORS = {"C1": ["=A1-4", "=A2+3", "=A3-0.25"]}
+DOUBLING = {"C1": [[x, 2 + 3 * 2**x] for x in range(1, 6)]}
+KNEE = {
+    "C1": [[x, 2 + 3 * max(0, x - 2.5)] for x in range(1, 6)],
+    "E1:E5": "=$A$1+$A$2*MAX(0,C{r}-$A$3)",
+}
 CASES = {
     # The cheapest is filled first: 4 at 1, then 3 at 2.
     "linear": Case("=A1+2*A2+3*A3", ["SUM(A1:A3)>=7", "0<=A1:A3<=4"], 10, "optimal"),
@@ -40,6 +45,9 @@ CASES = {
     "odd": Case("=A1", ["2*A1+2*A2+2*A3=7", *WHOLE], NO_POINT, "infeasible"),
     # Only the second error cannot be removed.
     "fit": Case("=SUMSQ(C1:C3)", ["A1:A3>=0"], 9, "optimal", cells=ERRORS),
+    # The data are 2 + 3 x 2^x, and then 2 + 3 x MAX(0, x - 2.5).
+    "curve": Case("=SUMPRODUCT((D1:D5-A1-A2*A3^C1:C5)^2)", [], 0, "local_optimum", cells=DOUBLING),
+    "knee": Case("=SUMXMY2(D1:D5,E1:E5)", [], 0, "local_optimum", cells=KNEE),
     # Each moves 0.5 towards 0, or stops there: 3.75 + 2.75 + 0.0625.
     "lasso": Case("=SUMSQ(C1:C3)+ABS(A1)+ABS(A2)+ABS(A3)", [], 6.5625, "optimal", cells=ERRORS),
     # Equal shares, or the nearest that are whole: 2, 2, 3.

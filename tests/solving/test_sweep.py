@@ -105,9 +105,9 @@ def test_a_nonlinear_sweep_starts_from_the_point_before_unless_that_is_an_error(
     book = as_bytes(author({"A1": 50, "A2": 0, "A3": "=A1-2*LN(A1-A2)"}))
     result = sweep(book, vary={"A2": [1, 2, 9, 60]}, minimize="A3", by="A1", write=False)
     assert [p.watched["Sheet1!A1"] for p in result.points[:3]] == pytest.approx([3, 4, 11])
-    assert starts == pytest.approx([50, 3, 50])
-    assert (result.status, result.points[3].status) == ("incomplete", "error")
-    assert "#NUM!" in result.points[3].message
+    assert starts[:3] == pytest.approx([50, 3, 50])
+    assert starts[3] > 60
+    assert result.points[3].watched["Sheet1!A1"] == pytest.approx(62)
 
 
 def test_a_point_is_believed_only_after_recalculation(book, monkeypatch):
