@@ -128,8 +128,7 @@ def _predict(plan: Plan, solved: _Solved, new: Rows) -> tuple[tuple[Prediction, 
         notices.append(f"Predictions are of the median {response.column}, not of its logarithm.")
     ranges = {name: plan.rows.entries[name] for name in new.entries if name not in plan.levels}
     rows = [new.data.rows[position] for position in new.positions.tolist()]
-    found = bands.predictions(rows, new.entries, ranges)
-    return found, notices + prediction_notices(solved.fit, found)
+    return bands.predictions(rows, new.entries, ranges), notices
 
 
 def _regress(plan: Plan, ranking: Sequence[RankedCurve] = ()) -> RegressResult:
@@ -142,7 +141,7 @@ def _regress(plan: Plan, ranking: Sequence[RankedCurve] = ()) -> RegressResult:
         more.append(ranking_sheet(ranking))
     if new:
         found, notices = _predict(plan, solved, new)
-        run.notices += notices
+        run.notices += notices + prediction_notices(fit, found)
         more.append(predictions_sheet(fit, found, notices))
     (result,) = run.finish([solved.result], more)
     equation = solved.layout.equation

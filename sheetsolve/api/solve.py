@@ -25,6 +25,7 @@ from sheetsolve.model.choice import Request, choose, home_sheet
 from sheetsolve.model.compilation import Engine
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.reports import sheets
+from sheetsolve.reports.predictions import predictions_sheet
 from sheetsolve.results.base import SOLVED, Failure, Status
 from sheetsolve.results.solve import SheetResults, SolveResult
 from sheetsolve.solvers.problem import Limits
@@ -60,13 +61,14 @@ def apply_settings(document: Document, wanted: Request, settings: Mapping[str, A
         document.set(settings, modelled[0] if home is None and len(modelled) == 1 else home)
 
 
-def _statistics(options: SolveOptions) -> Statistics:
+def _statistics(document: Document, options: SolveOptions) -> Statistics:
     return Statistics(
         confidence=options["confidence"],
         all_residuals="residuals" in options["reports"],
         stability=options["stability"],
         holdout=options["holdout"],
         log_likelihood=options["log_likelihood"],
+        at={name: document.encoded(items) for name, items in (options["at"] or {}).items()},
     )
 
 
@@ -109,7 +111,7 @@ class Run:
             target = output_target(document, SOLVED_TAG, options)
             notices = document.stale_notices()
             apply_settings(document, wanted, options["set"])
-        return cls(document, options, target, notices, _statistics(options)), wanted
+        return cls(document, options, target, notices, _statistics(document, options)), wanted
 
     def _engine(self) -> Engine | None:
         if self.options["engine"] != "formulas":
@@ -172,6 +174,9 @@ class Run:
         pages = [sheets.report_sheets(result, self.options["reports"]) for result in results]
         if more:
             pages[-1] += more
+        for own, result in zip(pages, results):
+            if result.fit and result.predictions:
+                own.append(predictions_sheet(result.fit, result.predictions))
         if self.target is None or not (any(pages) or any(r.status in SOLVED for r in results)):
             return results
         patch = document.patch()
@@ -193,6 +198,7 @@ def solve(book: BookLike, **options: Unpack[SolveOptions]) -> SolveResult:
     A least-squares model gets its statistics in `fit`. `stability` adds refits on random halves of
     the rows, and `holdout` the RMSE on that share of them when it is left out of the fit.
     `log_likelihood` says that the objective is one, so that it gets standard errors too.
+    `at` gives each column of a fit's data a new value, or a list of them, for `predictions`.
 
     An infeasible model is a result with that status. A request that cannot be carried out raises
     SheetsolveError.

@@ -1,9 +1,10 @@
 """Which statistics a solve is to give, and under what names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sheetsolve.arrays import Ints
+from sheetsolve.cells.values import Values
 
 INTERCEPT = "Intercept"
 
@@ -27,6 +28,7 @@ class Statistics:
     holdout: float | None = None
     log_likelihood: bool = False
     profiles: bool = True
+    at: Mapping[str, Values] | None = None  # new rows to predict for, by the columns' names
     # From whoever built the sheet: the names that key the results in place of cells, the terms of
     # a linear fit, and the one column of data to plot against.
     names: Sequence[str] | None = None

@@ -1,4 +1,4 @@
-"""The sheet of a regression's predictions."""
+"""The sheet of a fit's predictions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +6,16 @@ from dataclasses import replace
 from sheetsolve.reports.page import TITLE, Page
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.parts import Note
-from sheetsolve.results.predictions import Prediction, prediction_table
+from sheetsolve.results.predictions import Prediction, prediction_notices, prediction_table
 from sheetsolve.xlsx.new_sheet import NewSheet
 
 _MOST_ROWS = 1_000_000
 
 
-def predictions_sheet(fit: Fit, found: Sequence[Prediction], notices: Sequence[str]) -> NewSheet:
+def predictions_sheet(
+    fit: Fit, found: Sequence[Prediction], notices: Sequence[str] = ()
+) -> NewSheet:
+    notices = [*notices, *prediction_notices(fit, found)]
     page = Page("Predictions")
     page.line("Predictions", TITLE)
     words = (

@@ -10,7 +10,7 @@ from sheetsolve.results.parts import Item, Table, counted
 
 @dataclass(frozen=True)
 class Prediction(Record):
-    row: int  # in the file of new rows
+    row: int  # in the file of new rows, or else among them
     inputs: Mapping[str, str | float]
     prediction: float
     prediction_interval: tuple[float, float] | None  # for one new row

@@ -14,6 +14,7 @@ from sheetsolve.results.constraints import (
 from sheetsolve.results.fit import Fit, Likelihood, fit_findings, fit_parts, likelihood_parts, tests
 from sheetsolve.results.outline import ModelOutline, local, model_facts
 from sheetsolve.results.parts import Facts, Headline, Part, Table, number, written
+from sheetsolve.results.predictions import Prediction, prediction_table
 from sheetsolve.results.recalc import Uncomputed
 from sheetsolve.results.sensitivity import (
     Sensitivity,
@@ -51,6 +52,7 @@ class SolveResult(Result):
     file: Path | None = None
     output: Path | None = None
     reports: tuple[str, ...] = ()  # the sheets that were added
+    predictions: tuple[Prediction, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -71,6 +73,8 @@ class SolveResult(Result):
         yield from outcome(self, MOST_ROWS)
         if self.fit:
             yield from fit_findings(self.fit, MOST_ROWS)
+        if self.fit and self.predictions:
+            yield prediction_table(self.predictions, self.fit.confidence, MOST_ROWS)
         for part in (
             sensitivity_parts(self.model, self.sensitivity, MOST_ROWS) if self.sensitivity else ()
         ):

@@ -1,12 +1,13 @@
 """Solving one model, with all that explains the answer: notices, reports and statistics."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
+from sheetsolve.cells.values import Values
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.fitting.statistics import Statistics
@@ -217,11 +218,33 @@ def _estimated(
 
         keys = list(wanted.names or words.cells)
         if fitted := describe(problem, x, keys, words.labels, held, settled, wanted, limits):
-            return replace(result, fit=fitted.fit), fitted.rmse_formula
+            result = replace(result, fit=fitted.fit)
+            if wanted.at:
+                result = _predicted(words, result, x, wanted.at)
+            if wanted.profiles and not problem.is_linear_fit:
+                from sheetsolve.fitting.profiled import with_profiles
+
+                result = replace(result, fit=with_profiles(problem, fitted.fit))
+            return result, fitted.rmse_formula
+    if wanted.at:
+        raise SheetsolveError(
+            "--at predicts from a least-squares fit to data, which this model is not. To change "
+            "an input, use --set."
+        )
     if wanted.stability or wanted.holdout:
         note = "No refits were made, because the model is not a least-squares fit to data."
         result = replace(result, notices=(*result.notices, note))
     return result, None
+
+
+def _predicted(
+    words: Description, result: SolveResult, x: Floats, at: Mapping[str, Values]
+) -> SolveResult:
+    from sheetsolve.fitting.predicting import predictions
+
+    assert result.fit
+    found, notices = predictions(words.compiled, words.labels, result.fit, x, at)
+    return replace(result, predictions=found, notices=(*result.notices, *notices))
 
 
 def _confirmed(words: Description, result: SolveResult, found: Answer) -> SolveResult:
@@ -235,6 +258,7 @@ def _confirmed(words: Description, result: SolveResult, found: Answer) -> SolveR
             message=found.wording.message,
             constraints=words.constraints(problem.opening),
             fit=None,
+            predictions=(),
             likelihood=None,
             sensitivity=None,
             limits=None,

@@ -63,6 +63,7 @@ SAMPLES = {
     "method": ("grg", "grg", ["newton", None]),
     "time_limit": ("inf", np.inf, ["soon", "5", 0, -1, np.nan, None, 10**400]),
     "reports": ("Limits", "limits,summary regression diagnostics", ["nice", [1], None]),
+    "at": ("Price=5%", {"Price": 0.05}, ["Price=1", {"a": None}, {"a": [1, 2], "b": [1, 2, 3]}]),
     "rmse_cell": ("B1", "B1", [1]),
     "last_row": ("9", 9, [0, "9"]),
     "vary": ("B1=1:3:1", {"B1": "1:3:1"}, ["B1=1:3:1", {"B1": 3}]),
@@ -142,7 +143,7 @@ def test_each_flag_reaches_python_as_its_keyword(name, monkeypatch):
         monkeypatch.setitem(vars(sheetsolve), function, record)
     files = ["a.xlsx", "b.xlsx"] if COMMANDS[name].several_files else ["a.xlsx"]
     for keyword, option in declared(COMMANDS[name].options).items():
-        if option.section is None or keyword in ("x", "y", "at"):
+        if option.section is None or (name == "regress" and keyword in ("x", "y", "at")):
             continue
         words, value, _ = sample(keyword, option)
         flag = option.flag(keyword)

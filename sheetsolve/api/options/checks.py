@@ -184,6 +184,21 @@ def settings(value: Any) -> dict[str, Any]:
     return changes
 
 
+def new_rows(value: Any) -> dict[str, list[Any]]:
+    """A single value serves every row."""
+    advice = 'Give each column a value, or as many as the others, as {"Price": [12, 14]}.'
+    found = {}
+    for name, given in _by_name(value, advice).items():
+        single = isinstance(given, str) or not isinstance(given, Iterable)
+        found[name] = items = [given] if single else _listed(given, advice)
+        if not all(isinstance(one, str | date) or math.isfinite(_float(one)) for one in items):
+            raise Unfit(advice)
+    count = max(map(len, found.values()), default=1)
+    if not all(items and len(items) in (1, count) for items in found.values()):
+        raise Unfit(advice)
+    return {name: items * (count // len(items)) for name, items in found.items()}
+
+
 def varied(value: Any) -> dict[str, Any]:
     advice = 'Give each cell its values, as {"B1": [1, 2]} or {"B1": "1:9:2"}.'
     cells = _by_name(value, advice)

@@ -247,6 +247,17 @@ class SolveFileOptions(ModelOptions, FitOptions, EngineOptions, OutputOptions, t
     rmse_cell: Annotated[
         str | None, _text(Section.FIT, "CELL", "an empty cell for a fit's RMSE formula")
     ]
+    at: Annotated[
+        Mapping[str, Any] | None,
+        Option(
+            Section.PREDICTIONS,
+            "COLUMN=VALUE",
+            "predict from a fit at this value of a column, named by its heading or a cell",
+            checks.new_rows,
+            parse=parsing.input_value,
+            gather=parsing.columns,
+        ),
+    ]
     log_likelihood: Annotated[
         bool,
         _switch(Section.FIT, "the objective is one (or its negative), so give standard errors"),

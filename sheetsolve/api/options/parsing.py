@@ -88,6 +88,11 @@ def column_value(text: str) -> tuple[str, str]:
     return name, value
 
 
+def input_value(text: str) -> tuple[str, object]:
+    name, value = column_value(text)
+    return name.strip(), _as_typed(value)
+
+
 def cuts(text: str) -> tuple[str, list[float]]:
     name, points = column_value(text)
     try:
@@ -118,8 +123,12 @@ def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def columns(pairs: list[tuple[str, Any]]) -> dict[str, list[Any]]:
+    return {name: [value for own, value in pairs if own == name] for name, _ in pairs}
+
+
 def one_row(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
-    row = {name: [value] for name, value in pairs}
+    row = columns(pairs)
     if len(row) < len(pairs):
         raise Unfit("gives one new row. For several, use --predict FILE.")
     return row
