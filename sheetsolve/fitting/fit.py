@@ -124,11 +124,12 @@ class _Analysis:
                 shape = plotter.shape(words.without_unit(subject))
                 bare = list(map(words.without_unit, names))
                 sentences = meanings.of_curve(shape, bare, self.x, self.slopes)
+        loose = [key for key, why in fit.reasons.items() if why == "undetermined"]
         return replace(
             fit,
             equation=equation,
             named_equation=named,
-            meanings=dict(zip(fit.terms, sentences)),
+            meanings=dict(zip(fit.terms, sentences)) | dict.fromkeys(loose, meanings.UNDETERMINED),
             plot=plotter.plot(self.response, Uncertainty.of(fit), self.notable),
         )
 

@@ -18,6 +18,7 @@ from sheetsolve.fitting.words import are_dates, figure
 if TYPE_CHECKING:
     from sheetsolve.fitting.new_rows import Curve
 
+UNDETERMINED = "Other values would fit as well, so this one means nothing alone."
 # Multiples of the data's own size. The first are close together, as EXP soon overflows.
 _FAR = np.array([*2.0 ** np.arange(1, 11), 1e6, 1e12, 1e24, 1e48])
 _SAME = 1e-5
@@ -171,13 +172,21 @@ class Shape:
         opening += f" up to {figure(step * size, 2)}"
         if lesser <= _SLIGHT * size:
             return f"{opening}{first and ', most'}{first}."
+        higher, lower = (self.fitted[sign * slopes > _SLIGHT * size] for sign in (1, -1))
+        is_steeper, is_flatter = higher.min() > lower.max(), higher.max() < lower.min()
+        if self.curves and (is_steeper or is_flatter):
+            return (
+                f"Raising {name} by {figure(step)} makes the curve "
+                f"{'steeper' if is_steeper else 'flatter'}, and moves {y} by up to "
+                f"{figure(step * size, 2)}."
+            )
         if first == second:
             first, second = " in some rows", " in others"
         return f"{opening}{first}, and {other} it by up to {figure(step * lesser, 2)}{second}."
 
     def effect(self, name: str, value: float, slopes: Floats) -> str:
         y = self.subject
-        if not np.abs(slopes).max() > 1e-200:
+        if not np.abs(slopes).max() * (abs(value) or 1) > 1e-9 * np.ptp(self.fitted) + 1e-200:
             return f"{name} has no effect on {y} at these values."
         moved = slopes[slopes != 0]
         if abs(moved[0]) == 1 and not np.ptp(moved):

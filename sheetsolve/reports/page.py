@@ -194,12 +194,9 @@ class Page:
             if isinstance(item, str):
                 self.paragraph(item, Style(), self._left + 1)
             else:
-                self.put(
-                    self._left + 1,
-                    item,
-                    Style(align="left", number_format=_formats([0 if item is None else item])[0]),
-                )
-                self._widen(self._left + 1, _NUMBER_WIDTH)
+                (code,) = _formats(numbers := [0 if item is None else item])
+                self.put(self._left + 1, item, Style(align="left", number_format=code))
+                self._widen(self._left + 1, _width(numbers, code))
                 self.row += 1
         self.row += 1
 

@@ -71,6 +71,7 @@ def _add_cells(page: Page, result: SolveResult, parts: Iterable[Part]) -> None:
 
 def _add_fit(page: Page, result: SolveResult, fit: Fit) -> None:
     """What was found comes first, and how it was found after."""
+    page.sheet.widths |= {2: 27, **dict.fromkeys(range(3, 9), 12), 9: 9}
     page.add([*map(Note, result.notices), fit_facts(fit)])
     cells = [local(result.model, cell) for cell in result.variables]
     names = [label or name for label, name in zip(result.labels.values(), fit.terms.values())]

@@ -60,6 +60,8 @@ def notation(numbers: Sequence[float], measured: bool = False) -> Notation:
     if figures:
         each = [n.decimals if isinstance(n, Figure) else 0 for n in numbers]
         wanted, room = max(each), _DIGITS + 2
+        # The smallest gives up a digit, if that lets all share their decimals.
+        wanted -= whole + wanted in (room, room + 1) and wanted > max(min(each), 0)
     else:
         smallest = largest if measured else min(sizes, default=0.0)
         # Values that lie close together need more digits to tell them apart.

@@ -61,6 +61,7 @@ class NewSheet:
                 continue
             if isinstance(value, int | float) and own.shows(value):
                 self.cells[place] = value, replace(style, number_format=own.code)
+                self.widths[place[1]] = max(self.widths[place[1]], min(own.width(value), 40))
 
 
 def _number(number: float) -> float:

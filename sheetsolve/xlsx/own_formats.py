@@ -51,6 +51,13 @@ class OwnFormat(NamedTuple):
         hidden = abs(value - round(value / self.unit, 0) * self.unit) if self.unit else 0.0
         return hidden <= _MOST_HIDDEN * abs(value)
 
+    def width(self, value: float) -> int:
+        """Enough characters, as Excel shows #### in too few."""
+        first = re.sub(r'\[\$?|[]"\\_*]', "", self.code.split(";")[0])
+        if self.is_moment:
+            return len(first) + 5 * len(re.findall("mmmm|dddd", first)) + 1
+        return len(re.sub("[#,]", "", first)) + len(f"{value * 100 ** ('%' in first):,.0f}") + 1
+
 
 @lru_cache(64)
 def _understood(code: str) -> OwnFormat | None:
