@@ -137,7 +137,7 @@ class Cone:
 
         The `first` trace shows what the variables do not reach, and that is not done again.
         """
-        return self._traced(Values(point), first, mixed=False)
+        return self.trace_values(Values(point), first, mixed=False)
 
     def at_once(self, points: Values) -> tuple[Values, Bools]:
         """The outputs at many points, with a row for each, and which of those are still to do.
@@ -146,7 +146,7 @@ class Cone:
         """
         count, usable = points.shape[0], np.flatnonzero((points.kinds != BLANK).all(axis=1))
         if len(usable) >= _FEWEST_POINTS:
-            outputs, graph = self._traced(points[usable[0]], False, bool(points.kinds.any()))
+            outputs, graph = self.trace_values(points[usable[0]], False, bool(points.kinds.any()))
             if many := AtOnce.of(self.store, graph, outputs, count, self.effort(graph)):
                 return many.at(points)
         return Values(np.zeros((count, len(self.outputs)))), np.ones(count, bool)
@@ -158,7 +158,8 @@ class Cone:
         fixed = _A_POINT + _A_STEP * steps + _AN_OPERATION * operations
         return fixed + _A_NODE * graph.size + _A_LOOPED_NODE * looped
 
-    def _traced(self, point: Values, first: bool, mixed: bool) -> tuple[Values, Graph]:
+    def trace_values(self, point: Values, first: bool, mixed: bool) -> tuple[Values, Graph]:
+        """As `trace`. The point is `mixed` if it may hold other things than numbers."""
         session, store = self.session, self.store
         graph = session.graph = Graph(point.numbers, len(store))
         if mixed:

@@ -88,7 +88,7 @@ def _counted(calculator: Calculator, fit: Candidate, empty: Ints) -> Ints:
     tags = np.where(is_empty, BLANK, NUMBER).astype(np.uint8)
     point = Values(np.append(start, np.zeros(len(empty))), tags)
     with calculator.trying(np.append(model.variables.slots, empty), model.objective.slots) as cone:
-        trace = Trace(*cone._traced(point, first=False, mixed=True))
+        trace = Trace(*cone.trace_values(point, first=False, mixed=True))
     graph = trace.graph
     structure = Structure(graph, held=is_empty, steady=np.ones(graph.size, bool))
     # A function of a whole column, such as AVERAGE, skips its empty cells.

@@ -35,12 +35,19 @@ class _Tried:
         return found & trace.strict.upstream(trace.nodes) if found.any() else found
 
     @property
-    def is_stepped(self) -> bool:
-        return bool(self.trace.strict.forms[self.trace.nodes[0]] >= Form.STEPPED)
+    def may_hide_rows(self) -> bool:
+        """Only a fit loses by a guard, and it has more squares or logarithms than coefficients."""
+        trace = self.trace
+        if trace.strict.forms[trace.nodes[0]] < Form.STEPPED:
+            return False
+        from sheetsolve.graph.misses import drops_sign
+
+        bent = (o for o in trace.graph.operations() if o.rule.logarithm or drops_sign(o))
+        return sum(o.stop - o.first for o in bent) > trace.graph.variables
 
     @cached_property
     def is_sound(self) -> bool:
-        if not (self.valid and self.is_stepped):
+        if not (self.valid and self.may_hide_rows):
             return self.valid
         return not (self.trace.rows.left_out or self.errors.any())
 
@@ -91,9 +98,6 @@ def sound_start(cone: Cone, first: Trace, limits: Callable[[], Domain] | None = 
         return first
     valueless = np.isnan(as_numbers(first.values, cone.store.book.texts))
     if not first.nodes[valueless].all():  # no variable reaches it
-        return first
-    # Only a fit loses by a guard, and it has more rows than coefficients.
-    if best.valid and max(first.rows.items, best.errors.sum()) <= len(start):
         return first
     from sheetsolve.model.data_scales import scales_of
 

@@ -11,6 +11,7 @@ from sheetsolve.solvers.tolerances import FORMULA_NOISE, LEAST_PROGRESS, LEAST_S
 from sheetsolve.solvers.trials import Trials, magnitudes, unblocked
 
 METHOD = "quasi-Newton (L-BFGS-B)"
+NEWTON = "Newton's method"
 # Above this many variables a Hessian costs too many gradients.
 _NEWTON_LIMIT = 60
 _ROUGHLY = 1e-10  # the gain at which to stop, where Newton's method or a search will finish
@@ -126,6 +127,14 @@ def _is_smooth_near(trials: Trials, problem: Problem, point: Point, scale: Float
         slopes.append(problem.functions.gradient(x) @ way)
     far, near = (slopes[3] - slopes[0]) / _FAR, (slopes[2] - slopes[1]) / _NEAR
     return bool(far > 0 and abs(near - far) < _STEADY * far)
+
+
+def polish(trials: Trials, problem: Problem, start: Floats) -> Outcome:
+    """A smooth model, from a start that is already near a minimum."""
+    point, stationary = trials.at(start, slopes=True), False
+    if point:
+        point, stationary = _finished(trials, problem, point)
+    return Outcome(Stop.FINISHED if stationary else Stop.NO_PROGRESS, point, NEWTON)
 
 
 def _finished(trials: Trials, problem: Problem, point: Point) -> tuple[Point, bool]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.solvers import least_squares, local
+from sheetsolve.solvers import descent, least_squares, local
 from sheetsolve.solvers.equal_fits import favourite
 from sheetsolve.solvers.problem import Clues, Outcome, Problem, Shape, Stop
 from sheetsolve.solvers.starts import Search
@@ -21,6 +21,7 @@ _ALL_ROUNDS, _FINISHING, _SLOW, _VERY_SLOW = 2.5, 3.0, 0.04, 1.5
 # large too. Large is a share of what a drawn point leaves, and even noise is doubted at the second.
 _PATIENCE, _MORE_PATIENCE, _PATIENCE_IF_POOR = 1, 2, 10
 _POOR, _UNEXPLAINED = 0.2, 0.7
+_UNANIMOUS = 0.8  # of a round's descents: if they end in one hollow, no more rounds are needed
 _MOST_FINISHED = 5
 _RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
 _MOST_FOR_CURVATURES = 10  # coefficients
@@ -42,7 +43,9 @@ def _patience(search: Search) -> int:
     least = _PATIENCE + len(surface.searched) // 3
     if not len(best):
         return _PATIENCE_IF_POOR
-    if search.idle < least or isinstance(surface, AnyTotal):
+    if isinstance(surface, AnyTotal):
+        return 0 if search.agreement > _UNANIMOUS else least
+    if search.idle < least:
         return least
     if best.depths[0] < _UNEXPLAINED * search.usual and _is_noise(surface.bulk.at(best.points)[0]):
         return least
@@ -88,10 +91,12 @@ class _Fitting:
         if not last:
             yield from _rounds(AnyTotal(trials, problem, clues.total(rows)), clues, starts)
 
-    def finish(self, start: Floats) -> None:
+    def finish(self, start: Floats, settled: bool = False) -> None:
         trials, problem, found = self.trials, self.problem, None
         if problem.residuals and not problem.constrained:
             found = least_squares.polish(trials, problem, problem.residuals, start)
+        elif settled and problem.shape is Shape.SMOOTH and not problem.constrained:
+            found = descent.polish(trials, problem, start)
         if found is None or found.stop is not Stop.FINISHED:
             found = local.descend(trials, problem, start)
         earlier, self.best = self.best, local.better(found, self.best)
@@ -103,11 +108,11 @@ class _Fitting:
     def finish_the_best(self, search: Search) -> None:
         deepest, *others = search.distinct().depths[:_MOST_FINISHED].tolist()
         first, trials = favourite(search, deepest), self.trials
-        self.finish(first.points[0])
+        self.finish(first.points[0], first.settled[0])
         sure = first.settled[0] and self.best.stop is Stop.FINISHED and not self.problem.constrained
         self._agreeing += bool(sure)
         until = trials.work + _FINISHING
-        for depth in others:
+        for depth in others * (search.agreement <= _UNANIMOUS):
             rival = search.surface.bulk.thinned and depth <= deepest + search.margin(_RIVAL)
             if (rival or not (sure or self._agreeing > 1)) and trials.work < until:
                 self.finish(favourite(search, depth).points[0])

@@ -109,7 +109,7 @@ class Scales:
             if not meetings:
                 continue
             which = np.floor(random.random(count) / part * len(meetings))
-            for k in np.unique(which[which < len(meetings)]).astype(np.int64).tolist():
+            for k in map(int, set(which[which < len(meetings)].tolist())):
                 chosen = which == k
                 values[chosen] = _drawn(meetings[k], evenly[chosen], signs[chosen])
         return np.where(self.shares[i] & (random.random(count) < 0.5), evenly, values)

@@ -42,10 +42,12 @@ class Search:
             self._descending = self._descending * 2 // 3
         self._steps = min(int(work / to_step(surface, self._descending // 3)), _MOST_STEPS)
         values = self._drawn(200)[:, surface.searched]
-        spreads = np.median(np.abs(values - np.median(values, axis=0)), axis=0)
+        low, high = np.sort(values, axis=0)[[50, 150]]
+        spreads = (high - low) / 2
         self.spreads = np.where(spreads > 0, spreads, 1.0)
         self._floor = self.usual = 0.0  # the latter is the objective at a fair drawn point
         self.found = Hollows(starts[:0], np.empty(0), *np.empty((2, 0), bool))
+        self.agreement = 0.0  # the share of the last round's descents that ended in the deepest
         self.idle = 0  # how many rounds in a row have found nothing deeper
 
     def _is_costly(self, count: int) -> bool:
@@ -101,13 +103,17 @@ class Search:
         parts = np.split(np.arange(len(sample)), [len(kept), len(kept) + half])
         halves = (self._chosen(sample[part], self._descending // 2) for part in parts[1:])
         starts = Hollows.joined(sample[parts[0]], *halves)
-        self.found = known + descended(self.surface, starts, self._steps, self.spreads)
+        ends = descended(self.surface, starts, self._steps, self.spreads)
+        self.found = known + ends
         if self.surface.bulk.may_be_bottomless and self.found.bowls.any():
             self.found = self.found[self.found.bowls]
         if len(known) and abs(known.depths[0] - self.found.depths[0]) <= self.margin(_NEW_HOLLOW):
             self.idle += 1
         else:
             self.idle = 0
+        if len(self.found):
+            apart = np.abs(ends.depths - self.found.depths[0])
+            self.agreement = float(np.mean(apart <= self.margin(_NEW_HOLLOW)))
         if len(self.found) and not len(known):
             depths = np.sort(sample.depths[np.isfinite(sample.depths)])
             self._floor, self.usual = _EXACT * abs(depths[0]), depths[len(depths) // 4]

@@ -46,8 +46,6 @@ class Contact:
     """The limits that a point is on. Slopes are in units of `scale`, and prices in the sheet's."""
 
     def __init__(self, problem: Problem, point: Point, scale: Floats) -> None:
-        from scipy.sparse import diags_array
-
         self.problem, self.point, self.scale = problem, point, scale
         x, rows, functions = point.x, point.rows, problem.functions
         self.gradient = functions.gradient(x) * scale
@@ -56,6 +54,8 @@ class Contact:
         self.lengths = np.ones(len(rows))
         self.normals = None
         if problem.constrained:
+            from scipy.sparse import diags_array
+
             slopes = functions.jacobian(x) @ diags_array(scale)
             self.lengths = np.sqrt(slopes.power(2) @ (problem.lower < problem.upper))
             self.lengths[self.lengths == 0] = 1.0
@@ -70,10 +70,10 @@ class Contact:
 
     def dense_prices(self) -> Floats:
         """The objective's slope in each row's limit, by non-negative least squares."""
-        from scipy.optimize import nnls
-
         if self.normals is None or not self.binding.any():
             return np.zeros(len(self.lengths))
+        from scipy.optimize import nnls
+
         low, high = np.flatnonzero(self.on_floor), np.flatnonzero(self.on_ceiling)
         rows, signs = np.append(low, high), np.repeat([1.0, -1.0], [len(low), len(high)])
         identity = np.eye(len(self.scale))
@@ -127,8 +127,6 @@ class Tangent(Contact):
 
     def __init__(self, problem: Problem, point: Point, scale: Floats, hint: Floats | None) -> None:
         """`hint` is a back end's prices, which say which rows to try first in a large model."""
-        from scipy.sparse import diags_array
-
         super().__init__(problem, point, scale)
         x, functions = point.x, problem.functions
         large = len(x) > _DENSE and self.binding.any()
@@ -140,6 +138,8 @@ class Tangent(Contact):
         self.held = self._pressed(self.slopes, weak)
         self.working = self.on_floor & self.on_ceiling
         if self.prices.any():
+            from scipy.sparse import diags_array
+
             assert self.normals is not None
             shares = abs(self.normals) @ diags_array(~self.held / (weak + TINY))
             largest = shares.max(axis=1).toarray().ravel()
@@ -191,13 +191,13 @@ class Tangent(Contact):
 
     def moved(self, trials: Trials, step: Floats) -> Point | None:
         """The point after a step, put back on the limits that hold it and within all others."""
-        from scipy.sparse import diags_array
-
         problem = self.problem
         x = np.clip(self.point.x + step * self.scale, problem.lower, problem.upper)
         x = np.where(self.held, np.where(self.at_lower, problem.lower, problem.upper), x)
         if not problem.constrained:
             return trials.at(x)
+        from scipy.sparse import diags_array
+
         kept, previous = self.working.copy(), np.inf
         for _ in range(8):
             if (point := trials.at(x, slopes=True)) is None:

@@ -82,6 +82,7 @@ def _read(package: Package, part: str, root: Element) -> Source:
         sheets,
         texts,
         names={name_key(item): unescape_controls(item.text or "") for item in defined_names(root)},
+        spellings={name_key(item)[1]: item.get("name", "") for item in defined_names(root)},
         tables=tables,
         active=min(
             int(_settings(root, "bookViews/{*}workbookView").get("activeTab", 0)), len(sheets) - 1
