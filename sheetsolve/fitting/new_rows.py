@@ -137,7 +137,7 @@ class _Row(Cone):
         return self._at(point)
 
     def traced(self, point: Values) -> tuple[Values, Graph]:
-        return self._traced(point, first=False, mixed=bool(point.kinds.any()))
+        return self.trace_values(point, first=False, mixed=bool(point.kinds.any()))
 
 
 @dataclass(frozen=True)

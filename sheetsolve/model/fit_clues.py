@@ -119,15 +119,24 @@ class FitClues:
         thinned = len(some_of(len(rows), most)) < len(rows)
         return Bulk(totals, effort, 1, thinned, bool(smooth and not self._squares))
 
+    @cached_property
+    def _about_the_mean(self) -> float:
+        """The observations' sum of squares. It is infinite if the misses do not show them."""
+        if (squares := self._squares) is None:
+            return np.inf
+        observed, signs = (lane[squares.residuals] for lane in observations(self._first.structure))
+        if not (signs.all() and np.ptp(observed) > 0):
+            return np.inf
+        weights = squares.weights
+        return float(weights @ (observed - weights @ observed / weights.sum()) ** 2)
+
     def idle_in_collapse(self, x: Floats) -> Bools:
         """If the fit is no better than the mean: the coefficients with no effect of their own."""
         functions, idle = self._functions, np.zeros(len(x), bool)
-        if not (self._squares and (squares := functions.squares(trace := functions.trace(x)))):
+        residuals = functions.residuals(x) if self._squares else None
+        if residuals is None:
             return idle
-        constants, signs = (lane[squares.residuals] for lane in observations(trace.structure))
-        weights, left = squares.weights, squares.weights @ trace.numbers[squares.residuals] ** 2
-        spread = weights @ (constants - weights @ constants / weights.sum()) ** 2
-        if not (signs.all() and np.ptp(constants) > 0) or left < (1 - _AS_THE_MEAN) * spread:
+        if (left := residuals @ residuals) < (1 - _AS_THE_MEAN) * self._about_the_mean:
             return idle
         slopes = np.nan_to_num(functions.residual_jacobian(x), posinf=0.0, neginf=0.0)
         lengths = np.abs(slopes).max(axis=0)

@@ -130,15 +130,22 @@ class _Fitting:
 
     def try_the_start(self) -> None:
         """The user's own start comes first where a search is slow."""
-        problem, slow = self.problem, self.clues.to_prepare
-        residuals = problem.residuals.values(problem.start) if problem.residuals else None
-        if slow > _VERY_SLOW or (
-            slow > _SLOW and residuals is not None and len(residuals) >= _TO_VOUCH
-        ):
-            self.best = local.descend(self.trials, problem, problem.start, brief=True)
-            if self.best.point and problem.residuals:
-                start = self.best.point.x
-                self.best = least_squares.polish(self.trials, problem, problem.residuals, start)
+        trials, problem, slow = self.trials, self.problem, self.clues.to_prepare
+        residuals = problem.residuals
+        if slow <= _SLOW or problem.constrained:
+            return
+        if residuals is None:
+            if slow > _VERY_SLOW:
+                self.finish(problem.start)
+            return
+        misses = residuals.values(problem.start)
+        if slow > _VERY_SLOW or (misses is not None and len(misses) >= _TO_VOUCH):
+            self.best = least_squares.polish(trials, problem, residuals, problem.start)
+        if self.best.point and self.best.stop is not Stop.FINISHED:
+            near = local.descend(trials, problem, self.best.point.x, brief=True).point
+            self.best = least_squares.polish(
+                trials, problem, residuals, (near or self.best.point).x
+            )
 
     def search(self) -> None:
         for rows in (_FEW_ROWS, _MANY_ROWS):
