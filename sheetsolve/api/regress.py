@@ -33,6 +33,7 @@ from sheetsolve.results.predictions import Prediction, prediction_notices
 from sheetsolve.results.ranking import RankedCurve, ranked
 from sheetsolve.results.regress import RegressResult
 from sheetsolve.results.solve import SolveResult
+from sheetsolve.solving.pipeline import ExcelCode
 from sheetsolve.xlsx.new_book import new_book
 
 _OF_TERMS = ("category", "intercept", "standardize", "segments", "cap", "cap_flag", "l1", "l2")
@@ -80,7 +81,7 @@ class _Solved:
     fit: Fit
 
 
-def _solved(plan: Plan, new: Rows | None = None, profiles: bool = True) -> _Solved:
+def _solved(plan: Plan, new: Rows | None = None, in_ranking: bool = False) -> _Solved:
     old, layout = plan.rows, plan.layout()
     run, design = _begin(plan, layout, new), layout.design
     calculator = run.document.calculator
@@ -93,7 +94,7 @@ def _solved(plan: Plan, new: Rows | None = None, profiles: bool = True) -> _Solv
         names=list(layout.starts),
         terms=design.terms or None,
         along=along,
-        profiles=profiles,
+        profiles=not in_ranking,
     )
     run.notices += old.notices + (new.notices if new else [])
     run.notices += [inputs.category_notice(name, old.entries[name]) for name in plan.levels]
@@ -106,8 +107,10 @@ def _solved(plan: Plan, new: Rows | None = None, profiles: bool = True) -> _Solv
         cells = calculator.store.addresses(table.estimates)
         if error.cell not in cells:
             raise
-        advice = "Leave that row out, change the equation, or give --start."
-        raise table.no_estimate(cells.index(error.cell), advice) from None
+        advice = "Leave that row out" + ", change the equation, or give --start" * (not in_ranking)
+        raise table.no_estimate(cells.index(error.cell), advice + ".") from None
+    if result.excel_code == ExcelCode.STOPPED_BY_USER and in_ranking:
+        raise KeyboardInterrupt  # else each curve would have to be stopped in turn
     if result.status not in SOLVED or result.fit is None:
         advice = "Try --standardize." if design.terms else "Check the equation and any constraints."
         raise SheetsolveError(f"the fit failed. {result.message} {advice}")
@@ -173,7 +176,7 @@ def _best_curve(data: Data, y: Factor, x: Factor, options: RegressOptions) -> Re
     tried = []
     for name, equation in equations.items():
         try:
-            solved = _solved(plan.of(equation, plain), profiles=False)
+            solved = _solved(plan.of(equation, plain), in_ranking=True)
         except SheetsolveError as error:
             tried.append(RankedCurve.failed(name, equation.text, error.message))
         else:

@@ -17,7 +17,7 @@ def predictions_sheet(
 ) -> NewSheet:
     notices = [*notices, *prediction_notices(fit, found)]
     page = Page("Predictions")
-    page.line("Predictions", TITLE)
+    page.line(f"Predictions of {fit.response}", TITLE)
     words = (
         "The interval for one row is where a single new observation should fall. The narrower "
         "one is for the mean of all rows with those inputs."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sheetsolve.results.base import Record
 from sheetsolve.results.diagnostics import listed
+from sheetsolve.results.figures import Figure
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.parts import Item, Lines, Note, Part, Table
 
@@ -59,16 +60,20 @@ def ranked(curves: Sequence[RankedCurve]) -> list[RankedCurve]:
 def verdict(ranking: Sequence[RankedCurve]) -> str:
     best, *rest = ranking
     close = [c.name for c in rest if c.difference is not None and c.difference < _CLOSE]
-    rivals = f" The data support {listed(close)} about as well." if close else ""
-    return f"The best of {len(ranking)} curves by AICc is {best.name}.{rivals}"
+    rivals = f" About as well supported: {listed(close)}." if close else ""
+    return f"The best curve by AICc is {best.name}.{rivals}"
 
 
 def ranking_table(ranking: Sequence[RankedCurve], equations: bool) -> Table:
+    def shown(value: float | None, like: float | None = None) -> Item:
+        return None if value is None else Figure.of(value, like)
+
     rows: list[list[Item]] = [
         [
             *(curve.name, curve.equation if equations else None, len(curve.coefficients)),
-            *(curve.sse, curve.r_squared, curve.aicc, curve.difference),
-            round(curve.weight, 4),
+            *(shown(curve.sse), shown(curve.r_squared, like=0.5)),
+            *(shown(curve.aicc, like=100), shown(curve.difference, like=100)),
+            shown(curve.weight, like=1),
         ]
         for curve in ranking
         if curve.weight is not None

@@ -10,7 +10,6 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sheetsolve.errors import SheetsolveError
 from sheetsolve.formula.stored import as_stored
 from sheetsolve.functions.signature import Kind
 from sheetsolve.functions.site import RANDOM
@@ -41,6 +40,10 @@ _SPELLINGS = {"POW": "POWER", "SGN": "SIGN", "LGAMMA": "GAMMALN"}
 _SPELLINGS |= {f"ARC{name}": f"A{name}" for name in ("SIN", "COS", "TAN", "SINH", "COSH", "TANH")}
 _OF_SEVERAL = {"IF", "AND", "OR", "MIN", "MAX"}
 _ON_NUMBERS = {Kind.NUMBER, Kind.INTEGER, Kind.LOGICAL}
+
+
+class Fault(Exception):
+    """Its message completes "the equation …"."""
 
 
 @dataclass(frozen=True)
@@ -88,19 +91,19 @@ def _call(typed: str, arguments: list[str]) -> str:
     if count == 1 and name in ("LOG", "LOG2"):
         return f"LN({arguments[0]})" if name == "LOG" else f"LOG({arguments[0]},2)"
     if (function := find(name)) is None:
-        raise SheetsolveError(
+        raise Fault(
             f"uses {typed}, which is no function. To multiply, write {typed}*(…). Functions have "
             "Excel's names, as exp, ln, sqrt and sin."
         )
     parameters = function.signature.parameters(count)
     if parameters is None or (name in _OF_SEVERAL and count < 2 + (name == "IF")):
-        raise SheetsolveError(
+        raise Fault(
             f"gives {typed} {count} {'value' if count == 1 else 'values'}, which it cannot take. "
             "A column stands for its value in one row."
         )
     plain = count and all(parameter.kind in _ON_NUMBERS for parameter in parameters[:count])
     if name in RANDOM or not (plain or name in _OF_SEVERAL or name == "PI"):
-        raise SheetsolveError(
+        raise Fault(
             f"uses {typed}, which is not a function of one row's numbers. Work that out in a "
             "column of the data."
         )
@@ -121,7 +124,7 @@ class _Reader:
     def _take(self, *signs: str) -> str:
         return self._next().text if is_sign(self.rest[-1], *signs) else ""
 
-    def unexpected(self) -> SheetsolveError:
+    def unexpected(self) -> Fault:
         before, token = self.previous, self.rest[-1]
         if token.kind == "end" and before.kind == "sign" and before.text != ")":
             words = "ends too soon. Complete it."
@@ -134,7 +137,7 @@ class _Reader:
             )
         else:
             words = f"has {token.text!r} where it cannot stand. Write it like a*exp(-b*x)+0.5."
-        return SheetsolveError(words)
+        return Fault(words)
 
     def sum(self) -> str:
         """Excel's + - * and / already bind as they should."""
@@ -151,7 +154,7 @@ class _Reader:
     def _nested(self, read: Callable[[], _Read]) -> _Read:
         self.depth += 1
         if self.depth > _DEEPEST:
-            raise SheetsolveError("is nested too deeply for a formula. Simplify it.")
+            raise Fault("is nested too deeply for a formula. Simplify it.")
         found = read()
         self.depth -= 1
         return found
@@ -187,7 +190,7 @@ class _Reader:
         token = self._next()
         if token.kind == "number":
             if not math.isfinite(float(token.text)):
-                raise SheetsolveError(f"has {token.text:.40}, which is too large for a cell.")
+                raise Fault(f"has {token.text:.40}, which is too large for a cell.")
             return repr(float(token.text)).upper().removesuffix(".0")
         if token.kind == "name" and self._take("("):
             return _call(token.text, self._nested(lambda: self._bracketed(True)))
@@ -195,9 +198,8 @@ class _Reader:
 
 
 def formula(whole: Sequence[Token], meaning: Callable[[Token], str]) -> str:
-    """An error's message completes "the equation …"."""
     if any(is_sign(token, "!", "$", ":") for token in whole):
-        raise SheetsolveError("refers to cells or to another file. Use the names of columns.")
+        raise Fault("refers to cells or to another file. Use the names of columns.")
     reader = _Reader(whole, meaning)
     text = reader.sum()
     if len(reader.rest) > 1:

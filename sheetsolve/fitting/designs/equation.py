@@ -4,12 +4,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from textwrap import shorten
 
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data import Data, plain_name
 from sheetsolve.fitting.designs import algebra
-from sheetsolve.fitting.designs.algebra import Token, is_sign
+from sheetsolve.fitting.designs.algebra import Fault, Token, is_sign
 from sheetsolve.fitting.designs.curves import CURVES
 from sheetsolve.fitting.designs.design import MOST_TERMS
 from sheetsolve.fitting.designs.inputs import Factor
@@ -27,10 +26,9 @@ _LONGEST_PLACE = len("Model!$AA$100")
 def _quoting(what: str, text: str) -> Iterator[None]:
     try:
         yield
-    except SheetsolveError as error:
-        if error.file is None and not error.message.startswith(("there ", "columns ")):
-            error.message = f"{what} {shorten(text, 80, placeholder=' …')!r} {error.message}"
-        raise
+    except Fault as fault:
+        shown = text if len(text) <= 80 else text[:79] + "…"
+        raise SheetsolveError(f"{what} {shown!r} {fault}") from None
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Equation:
         names = self.coefficients
         found = [name] if name in names else [n for n in names if n.lower() == name.lower()]
         if len(found) != 1:
-            raise SheetsolveError(
+            raise Fault(
                 f"names {name}, which is not a coefficient. They are {', '.join(names)}."
             )
         return names.index(found[0])
@@ -70,13 +68,13 @@ class Equation:
                 return f"{{b{self._position(kind[1].strip())}}} {kind[2]}"
             parts, signs = algebra.sides(algebra.tokens(text))
             if not signs or not {"<=", "=", ">="}.issuperset(signs):
-                raise SheetsolveError(
+                raise Fault(
                     f'needs <=, = or >=. Write it like "{self.coefficients[0]}>=0".'
                 )
             formulas = (algebra.formula(part, meaning) for part in parts)
             rule = "".join(part + sign for part, sign in zip(formulas, [*signs, ""]))
             if "{" not in rule:
-                raise SheetsolveError("names no coefficient. Name one, or leave it out.")
+                raise Fault("names no coefficient. Name one, or leave it out.")
             return rule
 
 
@@ -117,7 +115,7 @@ class _Names:
         names = (n for n in self.data.names if n not in self.typed and n != self.y.column)
         alike = [n for n in names if plain_name(name) in map(plain_name, (n, _UNIT.sub("", n)))]
         if len(alike) > 1:
-            raise SheetsolveError(f"has {name}, which could be {' or '.join(alike)}. Spell it out.")
+            raise Fault(f"has {name}, which could be {' or '.join(alike)}. Spell it out.")
         if not alike:
             return None
         if len(name) == 1 and self.has_column and name != _UNIT.sub("", alike[0]):
@@ -129,7 +127,7 @@ class _Names:
     def _refuse_a_slip(self, name: str) -> None:
         for column in self.data.names:
             if column != self.y.column and _is_slip(name, _UNIT.sub("", column)):
-                raise SheetsolveError(
+                raise Fault(
                     f"has {name}, which is nearly the column {column}. Correct it, or if it is a "
                     f"coefficient add --start {name}=1."
                 )
@@ -145,7 +143,7 @@ class _Names:
             return None
         if name == "e" and True in self.powers:
             if False in self.powers:
-                raise SheetsolveError("uses e both as 2.718… and as a coefficient. Write exp(…).")
+                raise Fault("uses e both as 2.718… and as a coefficient. Write exp(…).")
             return algebra.EULER
         if name in _CONSTANTS:
             return _CONSTANTS[name]
@@ -172,7 +170,7 @@ def _equation(
         len(coefficients) > MOST_TERMS
         or len(template) + _LONGEST_PLACE * template.count("{") > _LONGEST
     ):
-        raise SheetsolveError("is too long for a cell's formula. Simplify it.")
+        raise Fault("is too long for a cell's formula. Simplify it.")
     return Equation(text, template, tuple(coefficients), tuple(inputs))
 
 
@@ -202,9 +200,9 @@ def typed(text: str, data: Data, y: Factor, x: Factor | None, started: Sequence[
     with _quoting("the equation", text):
         (*left, whole), signs = algebra.sides(algebra.tokens(text, data.names))
         if signs not in ([], ["="]):
-            raise SheetsolveError("is a comparison. Give the right side alone, as a*exp(b*x).")
+            raise Fault("is a comparison. Give the right side alone, as a*exp(b*x).")
         if left and not _is_response(left[0], data, y.spelled):
-            raise SheetsolveError(
+            raise Fault(
                 f"does not have {y.spelled} on its left. Give the left side as --y, and the right "
                 "side alone as the equation."
             )
@@ -212,13 +210,13 @@ def typed(text: str, data: Data, y: Factor, x: Factor | None, started: Sequence[
         right = re.split("[=~]+", text, maxsplit=1)[-1] if left else text
         found = _equation(" ".join(right.split()), whole, names.meaning)
         if any(factor.column == y.column for factor in found.inputs):
-            raise SheetsolveError(f"uses {y.column}, which it is to predict. Rename or remove it.")
+            raise Fault(f"uses {y.column}, which it is to predict. Rename or remove it.")
         if not found.inputs:
-            raise SheetsolveError(
+            raise Fault(
                 f"names no column. Use one of {listed(data.names)}, or say with --x which is x."
             )
         if not found.coefficients:
-            raise SheetsolveError("has no coefficient to fit, as each name is a column. Add one.")
+            raise Fault("has no coefficient to fit, as each name is a column. Add one.")
         if x and x not in found.inputs:
-            raise SheetsolveError(f"uses neither x nor {x.spelled}. Leave out --x.")
+            raise Fault(f"uses neither x nor {x.spelled}. Leave out --x.")
     return replace(found, notices=tuple(names.notices.values()))
