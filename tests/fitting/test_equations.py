@@ -235,6 +235,13 @@ def test_curves_are_ranked_by_aicc(table):
     assert {"hill", "Not ranked. " + failed.remark} <= cells
 
 
+def test_a_curve_in_a_logarithm_says_so():
+    data = {"Dose (mg)": S, "v": V}
+    result = sheetsolve.regress(data, "v", "log10(Dose (mg))", curve="line", write=False)
+    assert result.equation == 'v = a+b*log10("Dose (mg)")'
+    assert result.fit.coefficients["b"] == pytest.approx(np.polyfit(np.log10(S), V, 1)[0])
+
+
 def test_the_simplest_of_the_exact_curves_wins():
     curves = ["cubic", "line", "quadratic"]
     result = sheetsolve.regress({"x": X, "y": 1 + X / 3}, "y", "x", curve=curves, write=False)

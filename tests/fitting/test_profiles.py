@@ -53,6 +53,14 @@ def test_a_curve_that_barely_bends(confidence, weights):
     assert_agrees(fit, lambda b: roots * (menten(b, S) - y), ["Vmax", "Km"], confidence)
 
 
+def test_a_coefficient_that_is_fixed_stays_so():
+    y = menten([10, 150], S) + 0.15 * NOISE
+    fit = fitted("Vmax*x^h/(Km+x^h)", S, y, subject_to="h=1")
+    free = fitted(MENTEN, S, y).profile_intervals
+    assert fit.profile_intervals == {name: pytest.approx(ends, 1e-3) for name, ends in free.items()}
+    assert len(free) == 2
+
+
 def test_a_valley_that_is_straight_only_in_the_logarithm():
     t = np.linspace(290, 360, 10)
     y = 2e7 * np.exp(-6000 / t) + 0.04 * NOISE

@@ -44,9 +44,7 @@ class Equation:
         names = self.coefficients
         found = [name] if name in names else [n for n in names if n.lower() == name.lower()]
         if len(found) != 1:
-            raise Fault(
-                f"names {name}, which is not a coefficient. They are {', '.join(names)}."
-            )
+            raise Fault(f"names {name}, which is not a coefficient. They are {', '.join(names)}.")
         return names.index(found[0])
 
     def starts(self, given: Mapping[str, float]) -> dict[str, float]:
@@ -68,9 +66,7 @@ class Equation:
                 return f"{{b{self._position(kind[1].strip())}}} {kind[2]}"
             parts, signs = algebra.sides(algebra.tokens(text))
             if not signs or not {"<=", "=", ">="}.issuperset(signs):
-                raise Fault(
-                    f'needs <=, = or >=. Write it like "{self.coefficients[0]}>=0".'
-                )
+                raise Fault(f'needs <=, = or >=. Write it like "{self.coefficients[0]}>=0".')
             formulas = (algebra.formula(part, meaning) for part in parts)
             rule = "".join(part + sign for part, sign in zip(formulas, [*signs, ""]))
             if "{" not in rule:
@@ -178,9 +174,9 @@ def named(curve: str, x: Factor) -> Equation:
     text = CURVES[curve]
     meanings: dict[str, Factor | str] = {**_CONSTANTS, "x": x}
     whole = algebra.tokens(text)
-    # A column's name is shown only where it cannot be taken for a coefficient or for algebra.
-    if x.column.isidentifier() and x.power == 1 and Token("name", x.column) not in whole:
-        text = re.sub(r"\bx\b", x.spelled, text)
+    if not x.column.isidentifier() or (x.column != "x" and Token("name", x.column) in whole):
+        x = replace(x, column=f'"{x.column}"')
+    text = re.sub(r"\bx\b", lambda _: x.spelled if x.power == 1 else f"({x.spelled})", text)
     return _equation(text, whole, lambda token: meanings.get(token.text))
 
 
