@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from sheetsolve.cells.address import Address
+from sheetsolve.cells.headings import plain_name
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import BLANK, NUMBER, UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
@@ -47,11 +47,6 @@ class Columns(Protocol):
 
 
 DataLike: TypeAlias = PathLike | Columns
-
-
-def plain_name(name: str) -> str:
-    """A name with its letter case and spacing set aside."""
-    return re.sub(r"[\s_\u200b]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Predictions from the user's own sheet, at values that are given for its columns of data."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import column_letters
+from sheetsolve.cells.headings import plain_name, without_unit
 from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUMBER, TEXT, Values
 from sheetsolve.errors import SheetsolveError
@@ -22,12 +22,6 @@ from sheetsolve.results.diagnostics import listed
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.parts import spelled
 from sheetsolve.results.predictions import Prediction, prediction_notices
-
-_UNIT = re.compile(r"\s*[(\[].*")
-
-
-def _plain(name: str) -> str:
-    return "".join(name.replace("_", " ").split()).casefold()
 
 
 @dataclass(frozen=True)
@@ -47,11 +41,11 @@ class _Input:
 
 def _meant(compiled: Compiled, inputs: Sequence[_Input], name: str) -> int:
     """By its heading, with or without a unit; else by its letter, or by cells in it."""
-    wanted = _plain(name)
+    wanted = plain_name(name)
     tests = [
         [one.name == name for one in inputs],
-        [_plain(one.name) == wanted for one in inputs],
-        [_plain(_UNIT.sub("", one.name)) == wanted for one in inputs],
+        [plain_name(one.name) == wanted for one in inputs],
+        [plain_name(without_unit(one.name)) == wanted for one in inputs],
         [one.line.casefold() == wanted for one in inputs],
     ]
     for matches in tests:
@@ -78,13 +72,13 @@ def _in_kind(store: Store, column: _Input, given: Values) -> Floats:
             raise SheetsolveError(f"{column.name} holds numbers. Give --at a number for it.")
         return given.numbers
     known = {texts.strings[int(n)]: n for n in np.unique(store.numbers[column.slots[has]]).tolist()}
-    plain = {_plain(text): number for text, number in known.items()}
+    plain = {plain_name(text): number for text, number in known.items()}
     wanted = [str(texts.decode(*pair)) for pair in zip(given.numbers, given.kinds)]
-    for text in (text for text in wanted if _plain(text) not in plain):
+    for text in (text for text in wanted if plain_name(text) not in plain):
         raise SheetsolveError(
             f"{column.name} is never {text!r} in the data. Give --at one of {listed(list(known))}."
         )
-    return np.array([plain[_plain(text)] for text in wanted])
+    return np.array([plain[plain_name(text)] for text in wanted])
 
 
 def _new_rows(compiled: Compiled, inputs: Sequence[_Input], at: Mapping[str, Values]) -> Floats:

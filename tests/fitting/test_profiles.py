@@ -80,9 +80,17 @@ def test_an_end_that_the_data_do_not_limit_is_none_or_the_bound():
     assert fitted(MENTEN, S, y, subject_to="Km<=1e4").profile_intervals["Km"] == (low, 1e4)
 
 
-def test_a_sheet_of_ones_own_with_a_mean_square_for_its_objective():
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"G8": "=SQRT(AVERAGE(D2:D11))"},
+        {"D2:D11": '=IFERROR((B{r}-C{r})^2,"")'},
+        {"C3:C11": "=C{p}*A{r}/A{p}*($G$3+A{p})/($G$3+A{r})"},
+    ],
+)
+def test_a_sheet_of_ones_own(changes):
     y = menten([10, 150], S) + 0.15 * NOISE
-    cells = curve_cells(S, y, "=$G$2*A{r}/($G$3+A{r})") | {"G8": "=SQRT(AVERAGE(D2:D11))"}
+    cells = curve_cells(S, y, "=$G$2*A{r}/($G$3+A{r})") | changes
     assert_agrees(solved_curve(cells).fit, lambda b: menten(b, S) - y, ["Sheet1!G2", "Sheet1!G3"])
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from sheetsolve.cells.headings import plain_name, without_unit
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.files.data import Data, plain_name
+from sheetsolve.files.data import Data
 from sheetsolve.fitting.designs import algebra
 from sheetsolve.fitting.designs.algebra import Fault, Token, is_sign
 from sheetsolve.fitting.designs.curves import CURVES
@@ -16,7 +17,6 @@ from sheetsolve.results.diagnostics import listed
 
 _CONSTANTS = dict.fromkeys(["pi", "Pi", "PI", "π"], "PI()")
 _CONSTANTS |= {spelled: name for name in ("TRUE", "FALSE") for spelled in (name, name.lower())}
-_UNIT = re.compile(r"\s*[(\[].*")
 _KIND = re.compile(r"(.*\S)\s+(int|integer|bin|binary)\s*", re.IGNORECASE)
 _LONGEST = 8192  # characters, in one of Excel's formulas
 _LONGEST_PLACE = len("Model!$AA$100")
@@ -109,12 +109,12 @@ class _Names:
     def _alike(self, name: str) -> str | None:
         """The column that a name means, though its letter case or a unit differs."""
         names = (n for n in self.data.names if n not in self.typed and n != self.y.column)
-        alike = [n for n in names if plain_name(name) in map(plain_name, (n, _UNIT.sub("", n)))]
+        alike = [n for n in names if plain_name(name) in map(plain_name, (n, without_unit(n)))]
         if len(alike) > 1:
             raise Fault(f"has {name}, which could be {' or '.join(alike)}. Spell it out.")
         if not alike:
             return None
-        if len(name) == 1 and self.has_column and name != _UNIT.sub("", alike[0]):
+        if len(name) == 1 and self.has_column and name != without_unit(alike[0]):
             self.notices[name] = f"{name} is taken as a coefficient, not as the column {alike[0]}."
             return None
         self.notices[name] = f"{name} is taken as the column {alike[0]}."
@@ -122,7 +122,7 @@ class _Names:
 
     def _refuse_a_slip(self, name: str) -> None:
         for column in self.data.names:
-            if column != self.y.column and _is_slip(name, _UNIT.sub("", column)):
+            if column != self.y.column and _is_slip(name, without_unit(column)):
                 raise Fault(
                     f"has {name}, which is nearly the column {column}. Correct it, or if it is a "
                     f"coefficient add --start {name}=1."
@@ -187,7 +187,7 @@ def _is_response(left: Sequence[Token], data: Data, y: str) -> bool:
         return True
     if texts[1:] and not (texts[1] == "(" and texts[-1] == ")"):
         return False
-    own = plain_name(texts[0]) in map(plain_name, (y, _UNIT.sub("", y)))
+    own = plain_name(texts[0]) in map(plain_name, (y, without_unit(y)))
     return own or (texts[0] in ("y", "Y", "f") and texts[0] not in data.names)
 
 
