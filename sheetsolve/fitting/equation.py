@@ -146,8 +146,8 @@ class _Speller:
     def _range(self, reference: Reference) -> _Text:
         if reference.is_cell:
             return self._cell(int(reference.slots.item()))
-        own = np.intersect1d(reference.occupied(), list(self.columns))
-        return self._cell(int(own[0])) if len(own) == 1 else _Text(reference.bounds.spelled())
+        own = self.columns.keys() & reference.occupied().tolist()
+        return self._cell(own.pop()) if len(own) == 1 else _Text(reference.bounds.spelled())
 
     def _products(self, slot: int, call: Call) -> _Text | None:
         """SUMPRODUCT of the coefficients and a row of data, written out."""

@@ -1,7 +1,7 @@
 """What a fit is to be drawn against, and which of its rows lie on one curve."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +19,12 @@ _FEWEST_IN_GROUP = 3
 _FIRST_LOOK = 200  # rows, which mostly show that a column has too many values to be a group
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(NamedTuple):
     name: str
     rows: Ints
 
 
-@dataclass(frozen=True)
-class Grouping:
+class Grouping(NamedTuple):
     along: Ints | None  # the slots of x, if the estimates are made from one
     groups: Sequence[Group]
     own_coefficients: bool = False  # the groups' formulas name different ones

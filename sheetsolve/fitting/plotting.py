@@ -1,7 +1,6 @@
 """The points, curves and bands of a fit's chart."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -258,7 +257,7 @@ class Plotter:
             points = x[rows].tolist(), self.rows.observed[rows].tolist()
             sets.append(PlottedSet(group.name, *points, line))
         if label is not None and all(_is_repeat(sets[0].line, one.line) for one in sets[1:]):
-            sets[1:] = (replace(one, line=None) for one in sets[1:])
+            sets[1:] = (one._replace(line=None) for one in sets[1:])
         y_cell = self.cells.addresses(shown[0][:1])[0]
         x_cell = None if self.along is None else str(self.store.address(self.along.max()))
         return Plot(label, response, sets, logarithmic, x_cell if label else y_cell, y_cell)

@@ -1,29 +1,26 @@
 """What the chart of a fit shows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 Interval = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class FittedLine:
+class FittedLine(NamedTuple):
     x: Sequence[float]
     estimates: Sequence[float]
     confidence: Sequence[Interval] | None = None
     prediction: Sequence[Interval] | None = None
 
 
-@dataclass(frozen=True)
-class PlottedSet:
+class PlottedSet(NamedTuple):
     name: str
     x: Sequence[float]
     observed: Sequence[float]
     line: FittedLine | None  # None where it would be another set's
 
 
-@dataclass(frozen=True)
-class Plot:
+class Plot(NamedTuple):
     """At most a few hundred of a fit's rows."""
 
     x_label: str | None = None  # None if there are several predictors; x is then the estimate

@@ -1,7 +1,6 @@
 """Where a chart's axis starts and stops, and how its numbers are spelled."""
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from sheetsolve.xlsx.own_formats import OwnFormat
@@ -15,8 +14,7 @@ _MOMENT_STEPS = [
 ]
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(NamedTuple):
     """What an axis must hold."""
 
     low: float
