@@ -64,7 +64,7 @@ def inhibition():
         for inhibitor in (0, 15, 60):
             rate = 120 * substrate / (25 * (1 + inhibitor / 12) + substrate) + RANDOM.normal(0, 3)
             rows.append([inhibitor, substrate, rate, estimate.format(len(rows) + 1)])
-    starts = [["Vmax", 1], ["Km", 1], ["Ki", 1]]
+    starts = [[name, 1] for name in ("Vmax", "Km", "Ki")]
     return workbook(rows, [*starts, ["SSE", "=SUMXMY2(Data!C2:C25,Data!D2:D25)"]])
 
 

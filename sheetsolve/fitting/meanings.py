@@ -112,7 +112,6 @@ class Shape:
                 if abs(2 * here[i] - start - high) < _SAME * abs(high - start):
                     start, end = (v * (abs(v) > _SAME * abs(high - start)) for v in (start, high))
                     levels = f"from {figure(start)} to {figure(end)}"
-                    levels = "between its two levels" if len(self.curves) > 1 else levels
                     found[i] = f"{y} is halfway {levels} at this value of {along}."
             is_bent = abs(bend) > _SAME * np.ptp(self.fitted)
             if is_bent and abs(before[i] - after[i]) < 1e-7 * abs(bend):

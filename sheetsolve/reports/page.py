@@ -85,6 +85,16 @@ class Page:
         self.row += rows + 1
         return Area(self.row - rows - 1, self._left, self.row - 2, self._left)
 
+    def stop_printing(self) -> None:
+        if not self._last_printed:
+            self._last_printed, self.row = self.row - 2, self.row + 1
+
+    def notes(self, notes: Sequence[Note]) -> None:
+        """With no gaps between them."""
+        for note in notes:
+            self.paragraph(note.text, QUIET)
+        self.row += bool(notes)
+
     def chart_data(
         self,
         title: str,
@@ -96,8 +106,7 @@ class Page:
 
         The first column takes the number format of the cell `first_like`.
         """
-        if not self._last_printed:
-            self._last_printed, self.row = self.row - 2, self.row + 2
+        self.stop_printing()
         self.line(f"Chart data, not printed: {title}", QUIET)
         top, columns = self.row + 1, range(self._left, self._left + len(headers))
         for column, header, lane in zip(columns, headers, zip(*rows)):
@@ -168,7 +177,7 @@ class Page:
         if table.title:
             self.line(table.title, HEADING)
         top, depth = self.row, 1 + any("\n" in header for header in table.headers)
-        if len(table.rows) > _ON_A_PAGE:
+        if len(table.rows) > _ON_A_PAGE and not self._last_printed:
             self._repeated = top, top + depth - 1
         columns = columns or range(self._left, self._left + len(table.headers))
         for i, (column, header) in enumerate(zip(columns, table.headers)):
@@ -203,8 +212,7 @@ class Page:
     def add(self, parts: Iterable[Part]) -> None:
         for part in parts:
             if isinstance(part, Note):
-                self.paragraph(part.text, QUIET)
-                self.row += 1
+                self.notes([part])
             elif isinstance(part, Table):
                 self.table(part)
             elif isinstance(part, Facts):

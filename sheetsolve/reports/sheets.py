@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
-from sheetsolve.cells.address import quoted
+from sheetsolve.cells.address import Area, quoted
 from sheetsolve.reports import regression
 from sheetsolve.reports.fit_chart import add_fit_chart
 from sheetsolve.reports.page import BLUE, GREEN, HEADING, QUIET, TITLE, Page
@@ -72,15 +72,14 @@ def _add_cells(page: Page, result: SolveResult, parts: Iterable[Part]) -> None:
 def _add_fit(page: Page, result: SolveResult, fit: Fit) -> None:
     """What was found comes first, and how it was found after."""
     page.sheet.widths |= {2: 27, **dict.fromkeys(range(3, 9), 12), 9: 9}
-    page.add([*map(Note, result.notices), fit_facts(fit)])
+    page.notes(list(map(Note, result.notices)))
+    page.facts(fit_facts(fit))
     cells = [local(result.model, cell) for cell in result.variables]
     names = [label or name for label, name in zip(result.labels.values(), fit.terms.values())]
     _add_cells(page, result, [coefficient_table(fit, names, _MOST_IN_SUMMARY, cells)])
     if notes := [*profile_notes(fit), *map(Note, fit.notes)]:
         page.row -= 1
-        for note in notes:
-            page.paragraph(note.text, QUIET)
-        page.row += 1
+        page.notes(notes)
     place = page.chart_room(_FIT_CHART_ROWS)
     regression.add_meanings(page, fit, names)
     if fit.diagnostics.checks:
@@ -126,7 +125,10 @@ def _descent(result: SolveResult) -> NewSheet:
     headers = ["Step", "Nudge, %", objective, *names[:_MOST_WALKED]]
     rows = [[s.step, 100 * s.nudge, s.objective, *s.variables[:_MOST_WALKED]] for s in path]
     title = "Path" + thinned(len(path), path[-1].step + 1)
-    steps, _, values, *_ = page.chart_data(title, headers, rows)
+    page.stop_printing()
+    top = page.row + 2
+    page.table(Table(title, headers, rows))
+    steps, values = (Area(top, column, top + len(rows) - 1, column) for column in (2, 4))
     series = [Series(objective, steps, values, BLUE, Stroke.LINE)]
     page.sheet.charts.append(Chart(f"{objective} at each step", "Step", objective, series, place))
     return page.finished()
