@@ -1,7 +1,7 @@
 """A report's parts, for a person at a terminal."""
 
 import errno
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -32,32 +32,42 @@ def _text(item: Item, style: str = "") -> Text:
     return Text(spelled(item), style)
 
 
-def _rendered(part: Table | Facts | Lines | Note) -> RenderableType:
+def _table(table: Table, width: int) -> Grid:
+    """In a narrow terminal, the gaps and the headers of numbers give way before the names do."""
+    columns = list(map(column_texts, zip(*table.rows)))
+    lines = ([*header.split("\n"), *texts] for header, texts in zip(table.headers, columns))
+    is_tight = sum(max(map(len, texts)) + 3 for texts in lines) > width
+    grid = Grid(
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, 1, 0, int(not is_tight)),
+        header_style="dim",
+        border_style="dim",
+    )
+    for i, header in enumerate(table.headers):
+        numeric = any(isinstance(row[i], int | float) for row in table.rows)
+        words = header.rsplit(" ", 1) if is_tight and numeric and "\n" not in header else None
+        title = Text("\n").join(map(_text, words or header.split("\n")))
+        grid.add_column(
+            title, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
+        )
+    for row in zip(*columns):
+        grid.add_row(*map(_text, row))
+    return grid
+
+
+def _rendered(part: Table | Facts | Lines | Note, width: int) -> RenderableType:
     if isinstance(part, Note):
         return _text(part.text, "dim")
     if isinstance(part, Lines):
         return Text("\n").join(map(_text, part.lines))
-    rows: Sequence[Sequence[Item]] = part.rows
-    if isinstance(part, Facts):
-        grid = Grid.grid(padding=(0, 3))
-        grid.add_column(style="dim", no_wrap=True)
-        grid.add_column(overflow="fold")
-    else:
-        grid = Grid(
-            box=box.SIMPLE_HEAD,
-            show_edge=False,
-            pad_edge=False,
-            header_style="dim",
-            border_style="dim",
-        )
-        for i, header in enumerate(part.headers):
-            numeric = any(isinstance(row[i], int | float) for row in part.rows)
-            title = Text("\n").join(map(_text, header.split("\n")))
-            grid.add_column(
-                title, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric
-            )
-        rows = list(zip(*map(column_texts, zip(*part.rows))))
-    for row in rows:
+    if isinstance(part, Table):
+        return _table(part, width)
+    grid = Grid.grid(padding=(0, 3))
+    grid.add_column(style="dim", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for row in part.rows:
         grid.add_row(*map(_text, row))
     return grid
 
@@ -78,10 +88,10 @@ def print_parts(parts: Iterable[Part]) -> None:
             status = Text(part.status.replace("_", " "), f"bold {_COLOURS.get(part.status, 'red')}")
             console.print(status, _text(" " + part.text), soft_wrap=True)
         elif isinstance(part, Lines) and not part.title:
-            console.print(_rendered(part), soft_wrap=True)
+            console.print(_rendered(part, console.width), soft_wrap=True)
         else:
             if not isinstance(part, Note) and part.title:
                 console.print(_text(part.title, "bold"))
-            console.print(Padding(_rendered(part), (0, 0, 0, 2), expand=False))
+            console.print(Padding(_rendered(part, console.width), (0, 0, 0, 2), expand=False))
             if isinstance(part, Table) and part.left_out:
                 console.print(Text(f"  … and {part.left_out:,} more", "dim"))

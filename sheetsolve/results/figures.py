@@ -81,11 +81,10 @@ def notation(numbers: Sequence[float], measured: bool = False) -> Notation:
 
 
 def figure_texts(figures: Sequence[float]) -> list[str]:
-    """A column of them, padded so that their points are in line."""
+    """A column of them."""
     if isinstance(figures[0], Chance):
         return [f"<{LEAST_CHANCE}" if p < LEAST_CHANCE else f"{p:.4f}" for p in figures]
     each, scientific = notation(figures)
     if scientific:
         return [f"{n + 0.0:.{each[0]}E}" for n in figures]
-    widest = max(each) + bool(max(each))
-    return [f"{n + 0.0:,.{d}f}" + " " * (widest - d - bool(d)) for n, d in zip(figures, each)]
+    return [f"{n + 0.0:,.{decimals}f}" for n, decimals in zip(figures, each)]

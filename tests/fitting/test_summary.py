@@ -18,6 +18,7 @@ from sheets import as_bytes, author, parts_of, value
 
 import sheetsolve
 from sheetsolve.reports.sheets import report_sheets
+from sheetsolve.reports.terminal import print_parts
 
 X = np.arange(1.0, 21)
 NOISE = np.random.default_rng(1).normal(size=20)
@@ -304,6 +305,18 @@ def test_a_profile_interval_takes_the_plain_ones_place():
     at = shown.index("b *")
     assert shown[at + 2 : at + 4] == [-0.25, "no limit"]
     assert sum(str(content).startswith("* A profile interval") for content in shown) == 1
+
+
+def test_a_narrow_terminal_keeps_the_names_and_the_intervals(monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+    y = 1.8e6 + 7 * 1e4 * X + 9e4 * NOISE
+    print_parts(fitted({"Advertising": 1e4 * X, "y": y}, "y", "Advertising").parts())
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    peer = sm.OLS(y, sm.add_constant(1e4 * X)).fit()
+    wanted = [f"{value:.3f}" for value in (peer.params[1], *peer.conf_int()[1])]
+    assert ["Advertising", *wanted] in [row[:4] for row in rows]
 
 
 def test_no_sheet_prints_its_charts_data(tmp_path):
