@@ -313,7 +313,8 @@ def test_a_narrow_terminal_keeps_the_names_and_the_intervals(monkeypatch, capsys
     monkeypatch.setenv("COLUMNS", "80")
     y = 1.8e6 + 7 * 1e4 * X + 9e4 * NOISE
     print_parts(fitted({"Advertising": 1e4 * X, "y": y}, "y", "Advertising").parts())
-    rows = [line.split() for line in capsys.readouterr().out.splitlines()]
+    plain = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
+    rows = [line.split() for line in plain.splitlines()]
     peer = sm.OLS(y, sm.add_constant(1e4 * X)).fit()
     wanted = [f"{value:.3f}" for value in (peer.params[1], *peer.conf_int()[1])]
     assert ["Advertising", *wanted] in [row[:4] for row in rows]
