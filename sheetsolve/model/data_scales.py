@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.values import NUMBER, Values
 from sheetsolve.graph.nodes import Form, Graph, Operation, nodes_of
 from sheetsolve.solvers.scales import Column, Meeting, Role, Scales
@@ -14,7 +14,7 @@ _FEWEST_VALUES = 3
 class _Reader:
     def __init__(self, graph: Graph) -> None:
         self.meetings: list[list[Meeting]] = [[] for _ in range(graph.variables)]
-        self.shares = np.zeros(graph.variables, bool)
+        self.shares, self.widths = np.zeros((2, graph.variables), bool)
         self._columns: dict[bytes, Column | None] = {}
         # The nodes that are a constant multiple of one variable: which, and the multiple.
         self._multiples = {node: (node - 1, 1.0) for node in range(1, graph.variables + 1)}
@@ -65,6 +65,7 @@ class _Reader:
                 if data := column or shifted:
                     found = _meetings(operation, data, factor, is_shifted=column is None)
                     self.meetings[variable] += found
+                    self.widths[variable] |= rule.form is Form.QUOTIENT and mine == 1
 
     def _follow_multiple(self, operation: Operation) -> None:
         rule, result = operation.rule, operation.result
@@ -102,6 +103,12 @@ def _meetings(operation: Operation, data: Column, factor: float, is_shifted: boo
     elif rule.form is Form.POWER:
         roles = [Role.PLAIN]
     return [Meeting(role, data, factor) for role in roles]
+
+
+def widths_of(graph: Graph) -> Bools:
+    """The variables that divide a column of data, as a width or a time constant does."""
+    widths: Bools = _Reader(graph).widths
+    return widths
 
 
 def scales_of(graph: Graph, start: Floats) -> Scales:

@@ -119,6 +119,12 @@ class FitClues:
         thinned = len(some_of(len(rows), most)) < len(rows)
         return Bulk(totals, effort, 1, thinned, bool(smooth and not self._squares))
 
+    def losses(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        trace = self._functions.trace(x)
+        nodes = trace.rows.misses
+        pulls = trace.slopes.backward(int(trace.nodes[0]), self._functions.layout.sign)[nodes]
+        return trace.numbers[nodes], trace.slopes.jacobian(nodes), pulls
+
     @cached_property
     def _about_the_mean(self) -> float:
         """The observations' sum of squares. It is infinite if the misses do not show them."""

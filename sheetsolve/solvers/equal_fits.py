@@ -87,7 +87,8 @@ def favourite(search: Search, depth: float) -> Hollows:
     best = _preferred(search, found[np.abs(found.depths - depth) <= search.margin()])
     for _ in range(4):
         earlier = best.points[0]
-        mirrored = np.vstack([_flipped(search, earlier), _swapped(search, earlier)])
+        plain = [earlier, np.abs(earlier)] if (earlier < 0).any() else [earlier]
+        mirrored = np.vstack([_flipped(search, earlier), *(_swapped(search, p) for p in plain)])
         others = _equal(search, best, mirrored)
         turned = _equal(search, best, _turned(search, (best + others[:_MOST_TURNED]).points))
         best = _preferred(search, best + others + turned)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.solvers import descent, least_squares, local
+from sheetsolve.solvers import descent, least_squares, local, reweighting
 from sheetsolve.solvers.equal_fits import favourite
 from sheetsolve.solvers.problem import Clues, Outcome, Problem, Shape, Stop
 from sheetsolve.solvers.starts import Search
@@ -97,6 +97,10 @@ class _Fitting:
             found = least_squares.polish(trials, problem, problem.residuals, start)
         elif settled and problem.shape is Shape.SMOOTH and not problem.constrained:
             found = descent.polish(trials, problem, start)
+        elif not (problem.shape is Shape.SMOOTH or problem.constrained) and (
+            point := trials.at(start)
+        ):
+            start = reweighting.improved(trials, problem, self.clues, point).x
         if found is None or found.stop is not Stop.FINISHED:
             found = local.descend(trials, problem, start)
         earlier, self.best = self.best, local.better(found, self.best)

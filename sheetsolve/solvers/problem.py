@@ -144,6 +144,9 @@ class Clues(Protocol):
     def total(self, most: int) -> Bulk:
         """The objective, as estimated from at `most` so many rows."""
 
+    def losses(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rows' misses, their Jacobian, and the objective's slope in each of them."""
+
     def idle_in_collapse(self, x: Floats) -> Bools:
         """If the fit is no better than the mean: the coefficients with no effect of their own."""
 

@@ -79,7 +79,21 @@ def _notices(words: Description, outcome: Outcome) -> list[str]:
                 f'"Make Unconstrained Variables Non-Negative" holds {cells} at 0, and a negative '
                 "value would fit better. Use --allow-negative to lift it."
             )
+    if outcome.point and problem.problem.clues:
+        notices += _negative_widths(words, outcome.point.x)
     return notices
+
+
+def _negative_widths(words: Description, x: Floats) -> list[str]:
+    from sheetsolve.model.data_scales import widths_of
+
+    if not (turned := (x < 0) & (words.compiled.start >= 0)).any():
+        return []
+    return [
+        f"The best fit has {words.cells[i]} negative, though it divides the data as a width or a "
+        f'time constant does. If it cannot be, add --subject-to "{words.cells[i]}>=0".'
+        for i in np.flatnonzero(turned & widths_of(words.compiled.first.graph)).tolist()
+    ]
 
 
 def _in_sheet_terms(limits: Limits, problem: Compiled) -> Limits:

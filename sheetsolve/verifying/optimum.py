@@ -1,5 +1,6 @@
 """Whether a model's variables are at their best, found by solving it and putting them back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from sheetsolve.arrays import Ints
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.results.base import SOLVED, Status
-from sheetsolve.results.parts import Item
+from sheetsolve.results.parts import Item, number
 from sheetsolve.results.solve import SolveResult
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solving import solution
@@ -46,7 +47,14 @@ class Attempt:
         return gain if gain > _SHARE * abs(best) + _LEAST * scale else 0.0
 
     @property
+    def is_unsound(self) -> bool:
+        """Whether the saved values give an error value, or hide rows behind a guard."""
+        return self.result.start_objective is None and self.result.objective is not None
+
+    @property
     def gain(self) -> float:
+        if self.is_unsound:
+            return math.inf
         return self.gain_over(self.result.start_objective)
 
     @property
@@ -56,6 +64,11 @@ class Attempt:
         return self.gain / (max(sizes) or 1.0)
 
     def comparison(self, name: str) -> str:
+        if self.is_unsound:
+            return (
+                f"{name} is an error value at the saved values, or leaves rows out. With all its "
+                f"rows it is {number(self.result.objective or 0.0)} at {self.standing}."
+            )
         saved, best = apart(self.result.start_objective, self.result.objective)
         gain, start = apart(self.gain, self.gain)[0], abs(self.result.start_objective or 0.0)
         share = f" ({100 * self.gain / start:.3g}%)" if self.gain < 10 * start else ""

@@ -7,8 +7,9 @@ import pytest
 from fits import curve_cells, figures, solved_curve
 from models import solved
 from scipy import optimize, stats
+from sheets import as_bytes, author
 
-from sheetsolve import SheetsolveError
+from sheetsolve import SheetsolveError, verify
 
 FUNCTIONS = {"EXP": np.exp, "LN": np.log, "SIN": np.sin, "MIN": np.minimum, "IF": np.where}
 # The estimate, the true coefficients, and x.
@@ -175,3 +176,29 @@ def test_a_collapsed_fit_is_no_solution():
     assert (result.status, result.objective, result.fit) == ("no_solution", None, None)
     assert "collapsed" in result.message
     assert "Sheet1!G3" in result.message
+
+
+def test_a_time_constant_that_comes_out_negative_is_pointed_out():
+    x = np.arange(1.0, 11)
+    result = solved_curve(curve_cells(x, 3 * np.exp(x / 4), "=$G$2*EXP(-A{r}/$G$3)"))
+    assert figures(result.variables) == pytest.approx([3, -4])
+    assert any('"Sheet1!G3>=0"' in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize("error", [f"={SQUARE}", f'=IFERROR({SQUARE},"")'])
+def test_verify_does_not_take_a_total_without_its_rows_for_a_solved_fit(error):
+    estimate, x, y, _ = sampled("shifted power")
+    result = verify(as_bytes(author(curve_cells(x, y, estimate, (3, 60, 1.5), error))))
+    (finding,) = (finding for finding in result.findings if finding.rule == "unsolved-fit")
+    assert "leaves rows out" in finding.message
+    assert not result.confirmed
+
+
+def test_a_curve_is_fitted_to_absolute_errors():
+    """The best such fit passes through as many rows as it has coefficients, so try every pair."""
+    estimate, x, y, _ = sampled("decay")
+    i, j = np.triu_indices(len(x), 1)
+    rates = np.log(y[i] / y[j]) / (x[i] - x[j])
+    totals = np.abs(y - y[i, None] * np.exp(rates[:, None] * (x - x[i, None]))).sum(axis=1)
+    result = solved_curve(curve_cells(x, y, estimate, error="=ABS(B{r}-C{r})"))
+    assert result.objective == pytest.approx(totals.min(), rel=1e-7)
