@@ -176,14 +176,14 @@ BACK_ENDS = (
         last=True,
     ),
     BackEnd(
-        "a smooth fit, from starts at the data's scales",
+        "a fit, from starts at the data's scales",
         methods=("auto",),
-        takes=lambda p: p.clues is not None and p.shape is Shape.SMOOTH,
+        takes=lambda p: p.clues is not None and (p.shape is Shape.SMOOTH or not p.constrained),
         run=_fit,
         last=True,
     ),
     BackEnd(
-        "a fit with kinks or steps, likewise",
+        "a fit with both kinks and constraints, likewise",
         methods=("auto",),
         takes=lambda p: p.clues is not None,
         run=_fit,

@@ -6,8 +6,9 @@ import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers import descent, least_squares, local, reweighting
+from sheetsolve.solvers import search as blind
 from sheetsolve.solvers.equal_fits import favourite
-from sheetsolve.solvers.problem import Clues, Outcome, Problem, Shape, Stop
+from sheetsolve.solvers.problem import Clues, Outcome, Problem, Residuals, Shape, Stop
 from sheetsolve.solvers.starts import Search
 from sheetsolve.solvers.surfaces import AnyTotal, SumOfSquares, Surface
 from sheetsolve.solvers.tolerances import SAME_MINIMUM
@@ -22,6 +23,8 @@ _ALL_ROUNDS, _FINISHING, _SLOW, _VERY_SLOW = 2.5, 3.0, 0.04, 1.5
 _PATIENCE, _MORE_PATIENCE, _PATIENCE_IF_POOR = 1, 2, 10
 _POOR, _UNEXPLAINED = 0.2, 0.7
 _UNANIMOUS = 0.8  # of a round's descents: if they end in one hollow, no more rounds are needed
+_WITHOUT_SLOPES = 0.5  # nominal seconds, for a search around a fit that has kinks or steps
+_WORTH_A_RUN = 1e-6  # of the objective
 _MOST_FINISHED = 5
 _RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
 _MOST_FOR_CURVATURES = 10  # coefficients
@@ -62,6 +65,7 @@ def _rounds(surface: Surface, clues: Clues, starts: Floats) -> Iterator[Search]:
     while trials.work < until and search.idle < _patience(search):
         search.round()
     if len(search.found):
+        search.go_on()
         yield search
 
 
@@ -91,18 +95,32 @@ class _Fitting:
         if not last:
             yield from _rounds(AnyTotal(trials, problem, clues.total(rows)), clues, starts)
 
-    def finish(self, start: Floats, settled: bool = False) -> None:
-        trials, problem, found = self.trials, self.problem, None
-        if problem.residuals and not problem.constrained:
-            found = least_squares.polish(trials, problem, problem.residuals, start)
-        elif settled and problem.shape is Shape.SMOOTH and not problem.constrained:
-            found = descent.polish(trials, problem, start)
-        elif not (problem.shape is Shape.SMOOTH or problem.constrained) and (
-            point := trials.at(start)
-        ):
+    def _least_squares(self, residuals: Residuals, start: Floats) -> Outcome:
+        """In short runs, which end once they gain little: the best may lie at infinity."""
+        trials, problem = self.trials, self.problem
+        found = least_squares.polish(trials, problem, residuals, start)
+        until = trials.work + _FINISHING / 3
+        while (point := found.point) and found.stop is not Stop.FINISHED and trials.work < until:
+            near = local.descend(trials, problem, point.x, brief=True).point or point
+            found = least_squares.polish(trials, problem, residuals, near.x)
+            if not (found.point and found.point.beats(point, _WORTH_A_RUN * abs(point.objective))):
+                break
+        return found
+
+    def _finished(self, start: Floats, settled: bool) -> Outcome:
+        trials, problem = self.trials, self.problem
+        if problem.constrained:
+            return local.descend(trials, problem, start)
+        if problem.residuals:
+            return self._least_squares(problem.residuals, start)
+        if problem.shape is not Shape.SMOOTH and (point := trials.at(start)):
             start = reweighting.improved(trials, problem, self.clues, point).x
-        if found is None or found.stop is not Stop.FINISHED:
-            found = local.descend(trials, problem, start)
+        elif settled and (found := descent.polish(trials, problem, start)).stop is Stop.FINISHED:
+            return found
+        return local.descend(trials, problem, start)
+
+    def finish(self, start: Floats, settled: bool = False) -> None:
+        found = self._finished(start, settled)
         earlier, self.best = self.best, local.better(found, self.best)
         if found.point and local.is_same_minimum(found.point, earlier.point, 0.0):
             self._agreeing += 1
@@ -132,24 +150,22 @@ class _Fitting:
             _is_noise(residuals.values(point.x)) and not self.clues.idle_in_collapse(point.x).any()
         )
 
+    @property
+    def is_sloped(self) -> bool:
+        """Whether the best point is a minimum in a smooth part, where every coefficient acts."""
+        point, problem = self.best.point, self.problem
+        if point is None or self.best.stop is not Stop.FINISHED:
+            return False
+        free = problem.lower < problem.upper
+        return bool(blind.has_slopes(self.trials, problem, point.x)[free].all())
+
     def try_the_start(self) -> None:
         """The user's own start comes first where a search is slow."""
-        trials, problem, slow = self.trials, self.problem, self.clues.to_prepare
-        residuals = problem.residuals
-        if slow <= _SLOW or problem.constrained:
-            return
-        if residuals is None:
-            if slow > _VERY_SLOW:
-                self.finish(problem.start)
-            return
-        misses = residuals.values(problem.start)
-        if slow > _VERY_SLOW or (misses is not None and len(misses) >= _TO_VOUCH):
-            self.best = least_squares.polish(trials, problem, residuals, problem.start)
-        if self.best.point and self.best.stop is not Stop.FINISHED:
-            near = local.descend(trials, problem, self.best.point.x, brief=True).point
-            self.best = least_squares.polish(
-                trials, problem, residuals, (near or self.best.point).x
-            )
+        problem, slow = self.problem, self.clues.to_prepare
+        misses = problem.residuals.values(problem.start) if problem.residuals else None
+        can_vouch = misses is not None and len(misses) >= _TO_VOUCH and not problem.constrained
+        if slow > (_SLOW if can_vouch else _VERY_SLOW):
+            self.finish(problem.start)
 
     def search(self) -> None:
         for rows in (_FEW_ROWS, _MANY_ROWS):
@@ -168,18 +184,15 @@ def solve(trials: Trials, problem: Problem, clues: Clues) -> Outcome:
     fitting.try_the_start()
     if not fitting.is_convincing:
         fitting.search()
-    point, seen = fitting.best.point, trials.best
-    if (
-        seen
-        and point
-        and problem.residuals
-        and seen.beats(point, SAME_MINIMUM * abs(point.objective))
-    ):
-        fitting.finish(seen.x)
-    if problem.shape is not Shape.SMOOTH:
-        return fitting.best
-    if problem.constrained:  # the search knows only the bounds
+    if problem.shape is Shape.SMOOTH and problem.constrained:  # the search knows only the bounds
         return local.better(local.from_many_starts(trials, problem, problem.start), fitting.best)
     if fitting.best.stop is not Stop.FINISHED:
         fitting.finish(problem.start)
+    if problem.shape is not Shape.SMOOTH and trials.best and not fitting.is_sloped:
+        blind.rounds(trials, problem, _WITHOUT_SLOPES)
+    point, seen = fitting.best.point, trials.best
+    # Where a likelihood has no bottom, the lowest point that was tried is no estimate.
+    trusted = problem.residuals or problem.shape is not Shape.SMOOTH
+    if trusted and seen and seen.beats(point, SAME_MINIMUM * abs(seen.objective)):
+        fitting.finish(seen.x)
     return fitting.best

@@ -158,7 +158,7 @@ def _polish(trials: Trials, problem: Problem, point: Point, work: float) -> Poin
     return point
 
 
-def _has_slopes(trials: Trials, problem: Problem, x: Floats) -> Bools:
+def has_slopes(trials: Trials, problem: Problem, x: Floats) -> Bools:
     """Which variables move anything smoothly near a point."""
     near = scattered(trials, problem, x, _NEARBY)
     if not trials.at(near, slopes=True):
@@ -171,7 +171,7 @@ def _slide(trials: Trials, problem: Problem, point: Point) -> None:
     """Follow the slopes of the continuous variables, with the integers held."""
     lower, upper = (np.where(problem.integer, point.x, e) for e in (problem.lower, problem.upper))
     held = replace(problem, lower=lower, upper=upper)
-    if _has_slopes(trials, held, point.x)[held.lower < held.upper].any():
+    if has_slopes(trials, held, point.x)[held.lower < held.upper].any():
         local.descend(trials, held, point.x)
 
 
@@ -184,24 +184,22 @@ def solve(trials: Trials, problem: Problem, slopes_first: bool = True) -> Outcom
             trials.among(_rounded(problem, scattered(trials, problem, start, spread, count)))
     if not trials.best or not free.any():
         return Outcome(Stop.NO_PROGRESS, trials.best, METHOD)
-    if not (
-        slopes_first and not problem.has_integers and _has_slopes(trials, problem, start).any()
-    ):
-        return _rounds(trials, problem, _WORK)
+    if not (slopes_first and not problem.has_integers and has_slopes(trials, problem, start).any()):
+        return rounds(trials, problem, _WORK)
     outcome = local.from_many_starts(trials, problem, trials.best.x)
     point = outcome.point
     # A step or a kink elsewhere does not matter to a minimum that lies in a smooth part.
     settled = outcome.stop is Stop.FINISHED and not problem.constrained
-    if not (settled and point and _has_slopes(trials, problem, point.x)[free].all()):
-        return _rounds(trials, problem, _WORK)
+    if not (settled and point and has_slopes(trials, problem, point.x)[free].all()):
+        return rounds(trials, problem, _WORK)
     _polish(trials, problem, point, _WORK_WHEN_SETTLED / 4)
     if problem.functions.effort < _WORK_WHEN_SETTLED / 1000:
-        _rounds(trials, problem, _WORK_WHEN_SETTLED)
+        rounds(trials, problem, _WORK_WHEN_SETTLED)
     improved = trials.best.beats(point, LEAST_PROGRESS * abs(point.objective) + _NO_GAIN)
-    return _rounds(trials, problem, _WORK) if improved else outcome
+    return rounds(trials, problem, _WORK) if improved else outcome
 
 
-def _rounds(trials: Trials, problem: Problem, work: float) -> Outcome:
+def rounds(trials: Trials, problem: Problem, work: float) -> Outcome:
     """Of whichever searches suit the model, until some in a row find nothing better."""
     assert trials.best
     free = problem.lower < problem.upper

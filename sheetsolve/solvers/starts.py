@@ -17,6 +17,7 @@ _DRAWS_EACH, _MOST_DRAWS, _FEWEST_DRAWS = 500, 2000, 8  # in a round, for each c
 _DESCENDING, _FEWEST_DESCENDING, _MOST_STEPS = 48, 8, 50
 # A round takes the work of so many passes through the graph, within these nominal seconds.
 _PASSES, _A_ROUND, _A_SLOW_ROUND = 60, 0.08, 0.5
+_IN_A_VALLEY = 0.2  # nominal seconds
 _PARENTS = 6
 _EXACT = 1e-10  # of the best drawn point's objective: a smaller difference is no better fit
 _NEW_HOLLOW = 1e-4  # of the objective: a smaller gain is only more of the same descent
@@ -117,3 +118,9 @@ class Search:
         if len(self.found) and not len(known):
             depths = np.sort(sample.depths[np.isfinite(sample.depths)])
             self._floor, self.usual = _EXACT * abs(depths[0]), depths[len(depths) // 4]
+
+    def go_on(self) -> None:
+        """Take the deepest point further, if it is in a long valley."""
+        if not self.found.settled[0]:
+            steps = int(_IN_A_VALLEY / to_step(self.surface, 1))
+            self.found += descended(self.surface, self.found[:1], min(steps, 200), self.spreads)
