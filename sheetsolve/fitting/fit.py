@@ -226,8 +226,9 @@ class _Analysis:
         named = dict(zip(keys, names))
         (f, f_p_value), (aic, bic) = fit.f_test, fit.information_criteria
         root = None
-        if fit.factors and fit.sigma is not None and fit.rank == len(keys):
-            root = fit.factors.root * fit.sigma
+        if fit.factors and fit.sigma is not None and fit.rank == self.free.sum():
+            root = np.zeros((fit.rank, len(keys)))
+            root[:, self.free] = fit.factors.root * fit.sigma
         found = Fit(
             **tested,
             n=fit.n,

@@ -144,13 +144,16 @@ class Plotter:
 
     def curve(self, group: Group) -> "Curve | None":
         fitted, along = self.cells.fitted, self.along
-        if fitted is None or along is None or not self.is_read or self._is_straight:
+        if along is None or not self.is_read or self._is_straight:
             return None
         if group.name not in self._curves:
             from sheetsolve.fitting.new_rows import Curve
 
             inputs = [along[group.rows]]
-            found = Curve.of(self.compiled, self.values, fitted[group.rows], inputs)
+            if fitted is None:
+                found = Curve.of_misses(self.compiled, self.values, self.rows, group.rows, inputs)
+            else:
+                found = Curve.of(self.compiled, self.values, fitted[group.rows], inputs)
             self._curves[group.name] = found
         return self._curves[group.name]
 

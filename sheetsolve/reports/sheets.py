@@ -12,15 +12,17 @@ from sheetsolve.reports.page import BLUE, GREEN, HEADING, QUIET, TITLE, Page
 from sheetsolve.results.base import SOLVED, Status
 from sheetsolve.results.constraints import ConstraintValue, diagnosis_parts, state
 from sheetsolve.results.diagnostics import listed
-from sheetsolve.results.fit import Fit, coefficient_table, fit_facts, profile_notes
+from sheetsolve.results.fit import Fit, fit_facts, profile_notes
 from sheetsolve.results.outline import goal, local, model_facts
 from sheetsolve.results.parts import Facts, Item, Note, Part, Table, number, thinned
 from sheetsolve.results.sensitivity import limits_table, sensitivity_parts
 from sheetsolve.results.solve import (
     SolveResult,
+    coefficient_names,
     constraint_parts,
     objective_parts,
     outcome,
+    variable_table,
 )
 from sheetsolve.results.validation import validation_parts
 from sheetsolve.xlsx.charts import Chart, Series, Stroke
@@ -74,14 +76,12 @@ def _add_fit(page: Page, result: SolveResult, fit: Fit) -> None:
     page.sheet.widths |= {2: 27, **dict.fromkeys(range(3, 9), 12), 9: 9}
     page.notes(list(map(Note, result.notices)))
     page.facts(fit_facts(fit))
-    cells = [local(result.model, cell) for cell in result.variables]
-    names = [label or name for label, name in zip(result.labels.values(), fit.terms.values())]
-    _add_cells(page, result, [coefficient_table(fit, names, _MOST_IN_SUMMARY, cells)])
+    _add_cells(page, result, [variable_table(result, _MOST_IN_SUMMARY)])
     if notes := [*profile_notes(fit), *map(Note, fit.notes)]:
         page.row -= 1
         page.notes(notes)
     place = page.chart_room(_FIT_CHART_ROWS)
-    regression.add_meanings(page, fit, names)
+    regression.add_meanings(page, fit, coefficient_names(result))
     if fit.diagnostics.checks:
         regression.add_checks(page, fit.diagnostics.checks, in_full=False)
     page.add(validation_parts(fit.terms, fit.stability, fit.holdout, _MOST_IN_SUMMARY))

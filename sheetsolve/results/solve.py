@@ -11,7 +11,14 @@ from sheetsolve.results.constraints import (
     constraint_table,
     diagnosis_parts,
 )
-from sheetsolve.results.fit import Fit, Likelihood, fit_findings, fit_parts, likelihood_parts, tests
+from sheetsolve.results.fit import (
+    Fit,
+    Likelihood,
+    coefficient_table,
+    fit_findings,
+    fit_parts,
+    likelihood_parts,
+)
 from sheetsolve.results.outline import ModelOutline, local, model_facts
 from sheetsolve.results.parts import Facts, Headline, Part, Table, number, written
 from sheetsolve.results.predictions import Prediction, prediction_table
@@ -118,32 +125,32 @@ class SheetResults(Result):
         return iter(dict.fromkeys(notice for one in self.sheets for notice in one.all_notices()))
 
 
+def coefficient_names(result: SolveResult) -> list[str]:
+    others = result.fit.terms.values() if result.fit else result.labels
+    return [
+        label or local(result.model, name) for label, name in zip(result.labels.values(), others)
+    ]
+
+
 def variable_table(result: SolveResult, most: int) -> Table:
-    fit, count = result.likelihood or result.fit, len(result.variables)
-    cells, title = list(result.variables), "Coefficients" if fit else "Variables"
+    cells, title, count = list(result.variables), "Variables", len(result.variables)
+    if fit := result.likelihood or result.fit:
+        places = [local(result.model, cell) for cell in cells[:most]]
+        return coefficient_table(fit, coefficient_names(result), most, places)
     if (
         count > most
         and (used := [cell for cell in cells if result.variables[cell]])
         and len(used) < count
     ):
         cells, title = used, f"{title} ({count - len(used):,} that are zero are left out)"
-    # A fit from a table of data is keyed by its terms, in the order of the cells.
-    keys = dict(zip(result.variables, fit.coefficients)) if fit else {}
     rows = [
         [
-            *(
-                local(result.model, cell),
-                result.labels[cell],
-                result.start[cell],
-                result.variables[cell],
-            ),
-            *(tests(fit, keys[cell])[:3] if fit else [None] * 3),
-            result.kinds.get(cell),
+            *(local(result.model, cell), result.labels[cell]),
+            *(result.start[cell], result.variables[cell], result.kinds.get(cell)),
         ]
         for cell in cells[:most]
     ]
-    ratio = "z" if result.likelihood else "t"
-    headers = ["Cell", "Name", "Start", "Final", "Standard error", ratio, "p-value", "Kind"]
+    headers = ["Cell", "Name", "Start", "Final", "Kind"]
     return Table(title, headers, rows, len(cells) - len(rows)).without_empty_columns()
 
 

@@ -30,7 +30,10 @@ class Factors:
     @classmethod
     def of(cls, design: Floats, target: Floats | None = None) -> "Factors":
         count = design.shape[1]
-        lengths = np.linalg.norm(design, axis=0)
+        with np.errstate(over="ignore"):
+            lengths = np.linalg.norm(design, axis=0)
+        if not (usual := (lengths > 1e-150) & (lengths < np.inf)).all():  # squares left the range
+            lengths[~usual] = np.abs(design[:, ~usual]).max(axis=0, initial=0.0)
         # Powers of two, so that scaling rounds nothing.
         scales = np.exp2(np.round(np.log2(np.where(lengths > 0, lengths, 1.0))))
         last = np.zeros(len(design)) if target is None else target

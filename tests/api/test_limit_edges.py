@@ -249,9 +249,9 @@ def test_the_size_of_a_regression(monkeypatch):
         terms(*list(data)[1:201])
     with pytest.raises(SheetsolveError, match="101 different"):
         terms("c101")
-    monkeypatch.setattr("sheetsolve.api.regress.LAST_ROW", 304)
+    monkeypatch.setattr("sheetsolve.api.plans.LAST_ROW", 304)
     assert terms("x1") == 2
-    monkeypatch.setattr("sheetsolve.api.regress.LAST_ROW", 303)
+    monkeypatch.setattr("sheetsolve.api.plans.LAST_ROW", 303)
     with pytest.raises(SheetsolveError, match="holds only 302 rows"):
         terms("x1")
 

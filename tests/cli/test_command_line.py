@@ -20,7 +20,7 @@ CELLS = {
         ["cost", "=(B1-3)^2"],
         ["fixed", "=2*4"],
         ["ratio", "=B5+B1"],
-        ["bad", "=1/(B1-1)"],
+        ["bad", "=1/(B1-B1)"],
     ]
 }
 
@@ -51,7 +51,7 @@ def book(tmp_path, monkeypatch):
         ("solve book.xlsx --minimize B3 --by B1", "Sheet1!B3 does not depend on the variables"),
         (
             "solve book.xlsx --minimize B4 --by B1",
-            "is #DIV/0!, which starts in Sheet1!B5 (=1/(B1-1))",
+            "is #DIV/0!, which starts in Sheet1!B5 (=1/(B1-B1))",
         ),
         ("solve book.xlsx --minimize B2 --by B1 --subject-to B1<2", "Use <=, = or >="),
         ("solve book.xlsx --minimize B2 --by B1 --subject-to 'B2 int'", "not variables"),
