@@ -21,6 +21,7 @@ _ALL_ROUNDS, _FINISHING, _SLOW, _VERY_SLOW = 2.5, 3.0, 0.04, 1.5
 # Rounds in a row with no gain: at least; more if the residuals show a pattern; and if they are
 # large too. Large is a share of what a drawn point leaves, and even noise is doubted at the second.
 _PATIENCE, _MORE_PATIENCE, _PATIENCE_IF_POOR = 1, 2, 10
+_PATIENCE_FOR_MANY = 5  # coefficients make many hollows
 _POOR, _UNEXPLAINED = 0.2, 0.7
 _UNANIMOUS = 0.8  # of a round's descents: if they end in one hollow, no more rounds are needed
 _WITHOUT_SLOPES = 0.5  # nominal seconds, for a search around a fit that has kinks or steps
@@ -43,7 +44,7 @@ def _is_noise(residuals: Floats | None) -> bool:
 def _patience(search: Search) -> int:
     """How many rounds in a row may bring no gain."""
     surface, best = search.surface, search.found[:1]
-    least = _PATIENCE + len(surface.searched) // 3
+    least = max(_PATIENCE, min(len(surface.searched) - 1, _PATIENCE_FOR_MANY))
     if not len(best):
         return _PATIENCE_IF_POOR
     if isinstance(surface, AnyTotal):
