@@ -8,7 +8,7 @@ from typing import overload
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Ints
+from sheetsolve.arrays import Bools, Ints, distinct
 from sheetsolve.cells.address import LAST_COLUMN, Address, column_letters, quoted
 from sheetsolve.cells.book import Book
 from sheetsolve.cells.interruptions import Gap, Pending, Split
@@ -119,7 +119,7 @@ class Store:
 
     def occupy(self, keys: Ints) -> Ints:
         """The slots of these cells, adding blank ones for those that have none."""
-        missing = np.unique(keys[self.index.find(keys) == 0])
+        missing = distinct(keys[self.index.find(keys) == 0])
         if missing.size:
             self._append(missing)
             self._reindex()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints, distinct
 from sheetsolve.cells.address import Address
 from sheetsolve.cells.store import Store, key, places
 from sheetsolve.cells.values import BLANK, NUMBER, TEXT
@@ -184,10 +184,10 @@ def fit_cells(compiled: Compiled, rows: FitRows) -> FitCells:
     search, store, count = _Search(compiled, rows), compiled.calculator.store, len(rows.observed)
     observed, transform, fitted = search.sides()
     anchor = store.keys[rows.homes.slots] if observed is None else observed
-    columns = np.unique(by_column := lines(anchor, True))
+    columns = distinct(by_column := lines(anchor, True))
     down = len(columns) < 3 or len(columns) <= len(np.unique(lines(anchor, False)))
     own = by_column if down else lines(anchor, False)
-    members = [np.flatnonzero(own == line) for line in np.unique(own)[: _MOST_SETS + 1]]
+    members = [np.flatnonzero(own == line) for line in distinct(own)[: _MOST_SETS + 1]]
     if len(members) > _MOST_SETS or min(map(len, members)) < 2:
         members = [np.arange(count)]
     sets = [search.follow(one, fitted, observed, anchor, down) for one in members]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Floats, Ints, distinct
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.fitting import words
 from sheetsolve.fitting.checks import MOST_PLOTTED, evenly
@@ -29,7 +29,7 @@ _DECADES = 200  # the ratio of the largest x to the least, from which the axis m
 
 def _spans_decades(x: Floats) -> bool:
     """Whether a logarithmic axis would spread the values more evenly than a plain one."""
-    sizes = np.unique(x[x > 0])
+    sizes = distinct(x[x > 0])
     if x.min() < 0 or len(sizes) < 4 or sizes[-1] < _DECADES * sizes[0]:
         return False
     middle = sizes[len(sizes) // 2]

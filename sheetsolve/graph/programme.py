@@ -15,7 +15,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Floats, Ints, Sparse
+from sheetsolve.arrays import Bools, Floats, Ints, Sparse, distinct
 from sheetsolve.graph.constants import split
 from sheetsolve.graph.nodes import Form, Loop, Operation, nodes_of
 from sheetsolve.graph.slopes import Slopes, expanded, picking
@@ -61,7 +61,7 @@ class Reader:
         wanted = [self.multiplied, self._wide_sums(roots)]
         if core:
             wanted += [self._penalties(core), self._squared(core) if squares else roots[:0]]
-        sums = np.unique(np.concatenate(wanted))
+        sums = distinct(np.concatenate(wanted))
         self._sums = sums[~self.kept[sums]]
         self.kept[self._sums] = True
         self.columns = np.flatnonzero(self.kept)

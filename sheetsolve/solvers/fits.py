@@ -25,6 +25,8 @@ _PATIENCE_FOR_MANY = 5  # coefficients make many hollows
 _POOR, _UNEXPLAINED = 0.2, 0.7
 _UNANIMOUS = 0.8  # of a round's descents: if they end in one hollow, no more rounds are needed
 _WITHOUT_SLOPES = 0.5  # nominal seconds, for a search around a fit that has kinks or steps
+# No further run is begun after so many nominal seconds and so many evaluations.
+_ONE_FINISH, _FEWEST_STEPS = 0.3, 600
 _WORTH_A_RUN = 1e-6  # of the objective
 _MOST_FINISHED = 5
 _RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
@@ -100,7 +102,7 @@ class _Fitting:
         """In short runs, which end once they gain little: the best may lie at infinity."""
         trials, problem = self.trials, self.problem
         found = least_squares.polish(trials, problem, residuals, start)
-        until = trials.work + _FINISHING / 3
+        until = trials.work + max(_ONE_FINISH, _FEWEST_STEPS * trials.functions.effort)
         while (point := found.point) and found.stop is not Stop.FINISHED and trials.work < until:
             near = local.descend(trials, problem, point.x, brief=True).point or point
             found = least_squares.polish(trials, problem, residuals, near.x)
@@ -134,6 +136,9 @@ class _Fitting:
         self.finish(first.points[0], first.settled[0])
         sure = first.settled[0] and self.best.stop is Stop.FINISHED and not self.problem.constrained
         self._agreeing += bool(sure)
+        # A quick search of squares has taken every hope far enough to rank it.
+        quick = self.problem.residuals and self.clues.to_prepare <= _SLOW
+        sure = sure or (quick and not self.problem.constrained)
         until = trials.work + _FINISHING
         for depth in others * (search.agreement <= _UNANIMOUS):
             rival = search.surface.bulk.thinned and depth <= deepest + search.margin(_RIVAL)

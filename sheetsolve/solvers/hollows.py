@@ -18,6 +18,7 @@ from sheetsolve.solvers.trials import unblocked
 _DAMPINGS = np.array([0.02, 0.2, 10.0])
 _BY_RATIO = np.array([False, True, False])
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 0.05, 1e-12, 1e7
+_ALIKE = 0.01  # of the objective
 _CURVED = 1e-6  # on a Hessian with a unit diagonal
 _LONGEST = 4.0  # step, as a multiple of a coefficient's size
 _HALVED_AFTER, _FEWEST_KEPT = (4, 9, 15), 6  # steps
@@ -86,6 +87,14 @@ def _steps(
     return tried, (curvatures > _CURVED).sum(axis=1) == len(searched) - held.sum(axis=1)
 
 
+def _better_half(going: Ints, depths: Floats) -> Ints:
+    """Of some that are at one depth, and so likely in one hollow, all but one come last."""
+    going = going[np.argsort(depths[going], kind="stable")]
+    repeated = np.diff(depths[going], prepend=-np.inf) <= _ALIKE * np.abs(depths[going])
+    ranks = np.argsort(np.where(going == 0, -1, repeated), kind="stable")
+    return going[ranks[: max(len(going) // 2, _FEWEST_KEPT)]]
+
+
 def descended(surface: Surface, starts: Hollows, steps: int, spreads: Floats) -> Hollows:
     """The worse half is left behind now and then, but never the first point."""
     points, depths = starts.points.copy(), starts.depths.copy()
@@ -96,8 +105,7 @@ def descended(surface: Surface, starts: Hollows, steps: int, spreads: Floats) ->
     going = np.flatnonzero(np.isfinite(depths))
     for step in range(steps):
         if step in _HALVED_AFTER and not surface.bulk.may_be_bottomless:
-            ranks = np.argsort(np.where(going == 0, -np.inf, depths[going]), kind="stable")
-            going = going[ranks[: max(len(going) // 2, _FEWEST_KEPT)]]
+            going = _better_half(going, depths)
         if not going.size:
             break
         tried, curved = _steps(surface, points[going], damping[going], spreads)
