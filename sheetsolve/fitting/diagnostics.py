@@ -8,6 +8,7 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.fitting.inference import Regression
 from sheetsolve.fitting.tails import beta_below, chi_square_above, f_above, t_beyond
+from sheetsolve.solvers.linear_fit import column_lengths
 
 
 class Test(NamedTuple):
@@ -129,7 +130,9 @@ def variance_inflation(fit: Regression) -> Floats:
     """Each term's VIF: infinite if the others determine it, and NaN for the intercept."""
     assert fit.factors
     spread = fit.slopes - fit.constant.any() * fit.mean(fit.slopes)
-    inflation = (fit.weights @ spread**2) * np.sum(fit.factors.root**2, axis=0)
+    inflation = (
+        column_lengths(spread * fit.roots[:, None]) * column_lengths(fit.factors.root)
+    ) ** 2
     return np.where(fit.constant, np.nan, np.where(fit.factors.identified, inflation, np.inf))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
 from sheetsolve.fitting.tails import f_above, t_beyond, t_critical
-from sheetsolve.solvers.linear_fit import Factors
+from sheetsolve.solvers.linear_fit import Factors, column_lengths
 
 # A sum of squares below this share of the data's own is rounding.
 _SQUARED_NOISE = 1e-28
@@ -141,7 +141,7 @@ class Regression:
     def standard_errors(self) -> Floats:
         if not self.factors or self.sigma is None:
             return np.full(self.slopes.shape[1], np.nan)
-        spread = np.linalg.norm(self.factors.root, axis=0) * self.sigma
+        spread = column_lengths(self.factors.root) * self.sigma
         return np.where(self.factors.identified, spread, np.nan)
 
     @cached_property

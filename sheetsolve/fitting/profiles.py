@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from sheetsolve.arrays import Floats
-from sheetsolve.solvers.linear_fit import Factors
+from sheetsolve.solvers.linear_fit import Factors, column_lengths
 from sheetsolve.solvers.trials import unblocked
 
 # A plain end misleads if it is out by this share of its distance from the estimate.
@@ -67,7 +67,7 @@ class _End:
     def __init__(self, valley: Valley, held: int, plain: Floats) -> None:
         """`plain` leads from the least point to the end of the plain interval."""
         self.valley, self.held, self.reach = valley, held, float(plain[held])
-        lengths = np.linalg.norm(valley.slopes, axis=0)
+        lengths = column_lengths(valley.slopes)
         self.first = _Station(valley.x, 0.0, 1 / self.reach, plain / self.reach, lengths)
         self.others = np.arange(len(valley.x)) != held
         self.bound = float((valley.upper if self.reach > 0 else valley.lower)[held])
@@ -223,7 +223,7 @@ def _doubts(valley: Valley, root: Floats, plain: Floats) -> Floats:
     """How far the height is from 1 at the plain ends, once the others have made a linear step."""
     found = valley.residuals(valley.x + np.vstack([-plain, plain]))
     basis = valley.slopes @ root.T
-    own = np.tile(root / np.linalg.norm(root, axis=0), 2).T
+    own = np.tile(root / column_lengths(root), 2).T
     parts = found @ basis
     sums = np.sum(found**2, axis=1) - np.sum(parts**2, axis=1) + np.sum(parts * own, axis=1) ** 2
     heights = np.sqrt((sums - valley.sse) / valley.rise).reshape(2, -1)
@@ -234,7 +234,7 @@ def _doubts(valley: Valley, root: Floats, plain: Floats) -> Floats:
 def misleading(valley: Valley, budget: float) -> dict[int, tuple[float, float]]:
     """The profile intervals that differ from the plain ones. An end that is NaN was not found."""
     root = Factors.of(valley.slopes).root
-    plain = root.T @ root * math.sqrt(valley.rise) / np.linalg.norm(root, axis=0)[:, None]
+    plain = (root / column_lengths(root)).T @ root * math.sqrt(valley.rise)
     with np.errstate(all="ignore"):
         doubts = _doubts(valley, root, plain)
         suspects = np.flatnonzero(doubts > _SOUND).tolist()

@@ -102,7 +102,7 @@ def descended(surface: Surface, starts: Hollows, steps: int, spreads: Floats) ->
         np.full(len(points), _FIRST_DAMPING),
         np.zeros((2, len(points)), bool),
     )
-    going = np.flatnonzero(np.isfinite(depths))
+    going: Ints = np.flatnonzero(np.isfinite(depths))
     for step in range(steps):
         if step in _HALVED_AFTER and not surface.bulk.may_be_bottomless:
             going = _better_half(going, depths)

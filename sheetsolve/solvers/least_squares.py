@@ -8,7 +8,7 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers import lasso
 from sheetsolve.solvers.evidence import ConvexSum
-from sheetsolve.solvers.linear_fit import Factors, least_squares
+from sheetsolve.solvers.linear_fit import Factors, column_lengths, least_squares
 from sheetsolve.solvers.problem import Lasso, Outcome, Problem, Residuals, Stop
 from sheetsolve.solvers.tolerances import ALGEBRA_NOISE, LEAST_PROGRESS, NO_MOVE
 from sheetsolve.solvers.trials import Trials, unblocked
@@ -137,7 +137,7 @@ class GaussNewton:
         factors = Factors.of(slopes[:, moving], -values)
         self.step[moving], self.gain = factors.solution, float(np.linalg.norm(factors.projected))
         # With redundant coefficients, the test on each one's own slope is the one that is sound.
-        each = np.abs(pull) <= (_LEVEL_EACH * length + rounding) * np.linalg.norm(slopes, axis=0)
+        each = np.abs(pull) <= (_LEVEL_EACH * length + rounding) * column_lengths(slopes)
         redundant = len(factors.undetermined) and each[moving].all()
         self.level = bool(self.gain <= _LEVEL * length + rounding or redundant)
 

@@ -17,6 +17,15 @@ def triangle_of(matrix: Floats) -> Floats:
     return cast(Floats, np.linalg.qr(matrix, mode="r"))
 
 
+@np.errstate(all="ignore")
+def column_lengths(matrix: Floats) -> Floats:
+    """Also where the squares would overflow or vanish, as those of year^60 do."""
+    lengths: Floats = np.linalg.norm(matrix, axis=0)
+    if (extreme := ~((lengths > 1e-140) & (lengths < 1e140))).any():
+        lengths[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
+    return lengths
+
+
 @dataclass(frozen=True)
 class Factors:
     """The singular values and right vectors of a design whose columns were scaled to length 1."""
@@ -30,10 +39,7 @@ class Factors:
     @classmethod
     def of(cls, design: Floats, target: Floats | None = None) -> "Factors":
         count = design.shape[1]
-        with np.errstate(over="ignore"):
-            lengths = np.linalg.norm(design, axis=0)
-        if not (usual := (lengths > 1e-150) & (lengths < np.inf)).all():  # squares left the range
-            lengths[~usual] = np.abs(design[:, ~usual]).max(axis=0, initial=0.0)
+        lengths = column_lengths(design)
         # Powers of two, so that scaling rounds nothing.
         scales = np.exp2(np.round(np.log2(np.where(lengths > 0, lengths, 1.0))))
         last = np.zeros(len(design)) if target is None else target

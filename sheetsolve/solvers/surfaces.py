@@ -6,6 +6,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats
 from sheetsolve.solvers.problem import Bulk, Problem
+from sheetsolve.solvers.tolerances import TINY
 from sheetsolve.solvers.trials import Trials
 
 # A linear coefficient's column is measured at this size, so that the data cannot round it away.
@@ -60,7 +61,9 @@ def _orthonormal(columns: Floats) -> tuple[Floats, Floats]:
     count, width, _ = columns.shape
     basis, triangle = np.zeros_like(columns), np.zeros((count, width, width))
     for j in range(width):
-        column = columns[:, j]
+        # Scaled, as the squares of a column such as year^60 would overflow.
+        unit = np.abs(columns[:, j]).max(axis=1) + TINY
+        column = columns[:, j] / unit[:, None]
         before = np.sqrt(np.einsum("kn,kn->k", column, column))
         for i in range(j):
             triangle[:, i, j] = shares = np.einsum("kn,kn->k", basis[:, i], column)
@@ -68,6 +71,7 @@ def _orthonormal(columns: Floats) -> tuple[Floats, Floats]:
         length = np.sqrt(np.einsum("kn,kn->k", column, column))
         triangle[:, j, j] = length = np.where(length > _NOTHING_NEW * before, length, np.inf)
         basis[:, j] = column / length[:, None]
+        triangle[:, :, j] *= unit[:, None]
     return basis, triangle
 
 

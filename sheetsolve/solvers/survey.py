@@ -10,6 +10,7 @@ import numpy as np
 from sheetsolve.arrays import Floats
 from sheetsolve.solvers.evidence import Survey
 from sheetsolve.solvers.least_squares import GaussNewton
+from sheetsolve.solvers.linear_fit import column_lengths
 from sheetsolve.solvers.problem import Point, Problem, Shape
 from sheetsolve.solvers.tangent import Tangent
 from sheetsolve.solvers.tolerances import DATA_NOISE, EXACTLY_MET, FLAT, FORMULA_NOISE, UNMEASURED
@@ -216,7 +217,7 @@ def survey(
         level = False
         if (residuals := problem.residuals) and not problem.constrained:
             values, jacobian = residuals.values(point.x), residuals.jacobian(point.x)
-            if values is None or not np.isfinite(np.linalg.norm(jacobian, axis=0)).all():
+            if values is None or not np.isfinite(column_lengths(jacobian)).all():
                 return None
             fit = GaussNewton(values, jacobian, point.x, problem.lower, problem.upper)
             if fit.exact:  # no sum of squares is below 0

@@ -202,3 +202,16 @@ def test_a_curve_is_fitted_to_absolute_errors():
     totals = np.abs(y - y[i, None] * np.exp(rates[:, None] * (x - x[i, None]))).sum(axis=1)
     result = solved_curve(curve_cells(x, y, estimate, error="=ABS(B{r}-C{r})"))
     assert result.objective == pytest.approx(totals.min(), rel=1e-7)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_factor_whose_square_would_vanish_is_fitted_and_has_a_standard_error():
+    years = np.arange(1990.0, 2021)
+    y = 2e6 * (years / 2000) ** 60 * (1 + 0.01 * np.sin(years))
+    (_, power), spread = optimize.curve_fit(
+        lambda x, a, b: a * (x / 2000) ** b, years, y, [2e6, 60]
+    )
+    fit = solved_curve(curve_cells(years, y, "=$G$2*A{r}^$G$3")).fit
+    assert figures(fit.coefficients)[1] == pytest.approx(power)
+    assert figures(fit.standard_errors)[1] == pytest.approx(np.sqrt(spread[1, 1]), rel=1e-3)
+    assert figures(fit.standard_errors)[0] > 0
