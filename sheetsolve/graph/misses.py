@@ -5,17 +5,18 @@ so the search takes every guard to pass its row on, and rejects a point at which
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.values import FIRST_ERROR, TEXT, Values
 from sheetsolve.graph.nodes import Form, Graph, Loop, Operation, nodes_of
-from sheetsolve.graph.squares import observations
+from sheetsolve.graph.squares import Core, observations
 from sheetsolve.graph.structure import Structure
 
 FEWEST_ROWS = 3
+_NEARLY_ZERO = 1e-6
 
 
 def drops_sign(operation: Operation) -> bool:
@@ -55,6 +56,7 @@ class _Descent:
         self.inner = self.added.copy()  # they are part of an estimate
         self.sides = self.added.copy()  # they are the two sides of a miss
         self.barred = self.added.copy()  # no choice here is a guard
+        self.weighed = self.added.copy()  # they are multiplied by something that varies
         self.guards, self.misses, self.logarithms = (self.added.copy() for _ in range(3))
         self.items: list[Ints] = []
         self.failed = 0  # terms that are error values, which AGGREGATE may skip
@@ -85,75 +87,160 @@ class _Descent:
         bent = added & ~through & (added.size > 1) & (not rule.reduces)
         inner, added = inner | misses | bent, added & ~bent
         self.failed += int((bent & (operation.result.kinds >= FIRST_ERROR)).sum())
+        weighed = _own(self.weighed, operation)
         if rule.logarithm:
-            _own(self.logarithms, operation)[...] = bent
+            _own(self.logarithms, operation)[...] = bent & ~weighed
         elif drops_sign(operation):
             scaled, inner = scaled | bent, inner & ~bent
         elif rule.form in (Form.PRODUCT, Form.QUOTIENT):
             # A likelihood may divide a squared miss by its variance.
             added, barred, inner = added | bent, barred | bent, inner & ~bent
+            weighed = weighed | bent
         for argument in _sloped(operation):
             reached = (self.added, added), (self.squared, scaled), (self.barred, barred)
-            for mask, elements in (*reached, (self.inner, inner), (self.sides, misses)):
+            for mask, elements in (
+                *reached,
+                (self.inner, inner),
+                (self.sides, misses),
+                (self.weighed, weighed),
+            ):
                 mask[_sources(operation, argument, elements)] = True
 
 
-def _reading(graph: Graph, observed: Floats) -> Bools:
-    """The nodes whose value, rather than type, follows from an observation."""
-    found = np.zeros(graph.size, bool)
-    for operation in graph.operations():
-        rule, own = operation.rule, _own(found, operation)
-        given = operation.arguments[:1] if rule.chooses else operation.arguments
-        constants = [argument for argument in given if argument.nodes is None]
-        constants = operation.call.constants if operation.call else constants
-        if rule.reduces or any((constant.kinds == TEXT).all() for constant in constants):
-            continue
-        for argument in operation.arguments if rule.form is Form.SWITCH else given:
-            own |= found[nodes_of(argument)]
-        for numbers in (constant.numbers for constant in constants):
-            own |= np.ptp(numbers) > 0 and np.isin(numbers, observed).mean() > 0.5
-    return found
+def _constants(operation: Operation) -> list[Values]:
+    if operation.call:
+        return operation.call.constants
+    return [] if operation.rule.passes_on else [a for a in operation.arguments if a.nodes is None]
+
+
+def _columns(operation: Operation) -> set[bytes]:
+    """Its constants that differ from row to row."""
+    return {c.numbers.tobytes() for c in _constants(operation) if np.ptp(c.numbers) > 0}
+
+
+class _Test:
+    """What decides a choice, followed back as far as the estimates."""
+
+    def __init__(self, descent: _Descent, choice: Operation, elements: Bools) -> None:
+        graph = descent.structure.graph
+        self.limits: list[float] = []
+        asked, columns = np.zeros(graph.size, bool), set()
+        asked[_sources(choice, choice.arguments[1], elements)] = True
+        # SUMIF may test the very terms that it adds, only to skip the errors among them.
+        misses = descent.misses | descent.squared | (descent.added & (elements.size > 1))
+        known = misses | descent.inner | descent.added
+        for operation in reversed(list(graph.operations())):
+            own, constants = _own(asked, operation) & ~_own(known, operation), _constants(operation)
+            if not own.any() or operation.rule.form is Form.GUARD:
+                continue
+            if not any((constant.kinds == TEXT).all() for constant in constants) or own.size == 1:
+                columns |= _columns(operation)
+                self.limits += [float(c.numbers.flat[0]) for c in constants if operation.call]
+                for argument in operation.arguments:
+                    asked[_sources(operation, argument, own)] = True
+        inner = (o for o in graph.operations() if _own(descent.inner, o).any())
+        known[1 : graph.variables + 1] = True
+        self.of_values = bool((asked & known).any())  # rather than of types alone, as ISERROR is
+        # It reads a miss, or data that the estimates do not, such as the observations.
+        self.of_misses = bool((asked & misses).any() or columns.difference(*map(_columns, inner)))
+
+    @property
+    def is_of_a_domain(self) -> bool:
+        """Whether it only keeps a logarithm's argument above 0, and perhaps below 1."""
+        near_zero = [0 <= limit <= _NEARLY_ZERO for limit in self.limits if limit != 1]
+        return bool(near_zero) and all(near_zero)
+
+
+def _passes_every_row(graph: Graph, choice: Operation, elements: Bools) -> bool:
+    passed = np.broadcast_to(nodes_of(choice.arguments[0]), elements.shape)[elements]
+    if elements.size == 1:  # as in SUMIF, whose sum has no node for a row that it skips
+        sums = (o for o in graph.operations() if o.rule.reduces and o.first == passed[0])
+        return bool(passed[0]) and all(nodes_of(o.arguments[0]).all() for o in sums)
+    return bool(passed.all())
+
+
+def _only_misses(structure: Structure, total: int, misses: Bools) -> bool:
+    """Whether the total holds nothing but misses from observations, which differ by row."""
+    observed, signs = observations(structure)
+    for operation in structure.graph.operations():
+        if (own := _own(misses, operation)).any():
+            nodes = operation.nodes[own]
+            if operation.rule.form is Form.QUOTIENT:  # a relative miss
+                nodes = np.broadcast_to(nodes_of(operation.arguments[0]), own.shape)[own]
+            if not signs[nodes].all() or (len(nodes) > 1 and np.ptp(observed[nodes]) == 0):
+                return False
+    core = Core.of(structure, total, 1.0)
+    return not core.has_linear_terms and all(drops_sign(bend.operation) for bend in core.bends)
+
+
+def explains_no_data(structure: Structure) -> bool:
+    """Whether the graph takes estimates from some data, and none are better than the mean."""
+    observed, signs = observations(structure)
+    verdicts = []
+    for operation in (o for o in structure.graph.operations() if o.rule.adds):
+        own, result = slice(operation.first, operation.stop), operation.result
+        if signs[own].all() and np.ptp(observed[own]) > 0:
+            failed = (result.kinds >= FIRST_ERROR).any()
+            verdicts.append(failed or np.mean(result.numbers**2) >= np.var(observed[own]))
+    return bool(verdicts) and all(verdicts)
 
 
 @dataclass(frozen=True)
 class Rows:
+    """A choice by type, as IFERROR makes, is always a guard. A comparison is often part of a
+    model, as in a penalty above some limit. It is a guard only in a plain fit, where it reads no
+    miss, and if all its rows can pass at once.
+    """
+
     misses: Ints  # the nodes that are squared, or lose their sign in some other way
     logarithms: Ints  # the nodes of a likelihood's
     guards: Bools  # for every node
     structure: Structure  # in which the guards are no steps
-    items: int  # that are added up, whether or not they vary
     counted: int  # it is lower at a point where a guard leaves out one more row
     left_out: int  # how many rows the guards leave out at this point
-    observed: Floats | None  # where it takes them to tell a guard from a robust loss
+    compares: bool = False  # its comparisons are guards
+    may_compare: bool = False  # they might be, at a point where more rows pass
 
     @classmethod
-    def of(cls, strict: Structure, total: int, observed: Floats | None = None) -> "Rows":
-        """`observed` are the observations, if they were found at another point."""
-        graph, found = strict.graph, _Descent(strict, total)
-        misses, guards = np.flatnonzero(found.misses), found.guards
-        choices = [o for o in graph.operations() if _own(guards, o).any()]
-        if observed is None and strict.forms[total] >= Form.STEPPED:
-            observed = observations(strict)[0][misses]
-        if (tests := [o for o in choices if o.rule.form is Form.SWITCH]) and observed is not None:
-            # A test of the miss itself is part of the loss, as in a robust fit.
-            reading = _reading(graph, observed)
-            for test in tests:
-                _own(guards, test)[...] &= ~reading[nodes_of(test.arguments[1])]
-        structure = Structure(graph, steady=guards) if guards.any() else strict
+    def _with(cls, found: _Descent, guards: Bools) -> "Rows":
+        strict = found.structure
+        structure = Structure(strict.graph, steady=guards) if guards.any() else strict
         passing = structure.forms > Form.CONSTANT
         # A running total has no items, so its guards stand for its rows.
         items = np.concatenate(found.items or [np.flatnonzero(guards)])
         counted = int(passing[items].sum()) - found.failed
-        return cls(
-            misses[passing[misses]],
-            np.flatnonzero(found.logarithms & passing),
-            guards,
-            structure,
-            len(items),
-            counted,
-            int((strict.forms[items] > Form.CONSTANT).sum()) - counted,
-            observed,
-        )
+        misses, logarithms = (np.flatnonzero(m & passing) for m in (found.misses, found.logarithms))
+        left_out = int((strict.forms[items] > Form.CONSTANT).sum()) - counted
+        return cls(misses, logarithms, guards, structure, counted, left_out)
+
+    @classmethod
+    def of(cls, strict: Structure, total: int, like: "Rows | None" = None) -> "Rows":
+        """They are `like` those of the same total at the point where a search began."""
+        found = _Descent(strict, total)
+        if like and like.compares:
+            return cls._with(found, found.guards)
+        by_type, tests, all_pass = found.guards.copy(), [], True
+        for choice in strict.graph.operations():
+            own = _own(by_type, choice)
+            switches = choice.rule.form is Form.SWITCH and own.any()
+            if switches and (test := _Test(found, choice, own)).of_values:
+                all_pass &= _passes_every_row(strict.graph, choice, own)
+                tests.append(test)
+                own[...] = False
+        rows = cls._with(found, by_type)
+        if like or not tests:
+            return rows
+        guarded = cls._with(found, found.guards)
+        if guarded.logarithms.size:
+            sound = all(test.is_of_a_domain for test in tests)
+        elif guarded.misses.size:
+            sound = not any(test.of_misses for test in tests)
+            sound = sound and _only_misses(guarded.structure, total, found.misses)
+        else:
+            return replace(rows, may_compare=True)
+        if sound and all_pass:
+            return replace(guarded, compares=True)
+        return replace(rows, may_compare=sound)
 
     @property
     def is_fit(self) -> bool:

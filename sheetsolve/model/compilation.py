@@ -72,11 +72,16 @@ def _domain(model: Model, rows: ConstraintRows, trace: Trace, calculator: Calcul
 
 @contextmanager
 def compiled(
-    calculator: Calculator, model: Model, engine: Engine | None = None, to_solve: bool = False
+    calculator: Calculator,
+    model: Model,
+    engine: Engine | None = None,
+    to_solve: bool = False,
+    seconds: float = np.inf,
 ) -> Iterator["Compiled"]:
     """While it is in use the workbook holds trial values. Afterwards it is as it was.
 
-    A model that is `to_solve` starts elsewhere if its own start gives an error value.
+    A model that is `to_solve` starts elsewhere if its own start gives an error value. The search
+    for that start takes at most so many `seconds`.
     """
     model = with_target(calculator, model)
     rows, variables = ConstraintRows.of(model), model.variables.slots
@@ -92,7 +97,9 @@ def compiled(
     with spills.trying(calculator, variables, outputs, start) as cone:
         first = given = Trace(*cone.trace(start, first=True))
         if to_solve:
-            first = sound_start(cone, given, lambda: _domain(model, rows, given, calculator))
+            first = sound_start(
+                cone, given, lambda: _domain(model, rows, given, calculator), seconds
+            )
         yield Compiled(calculator, model, rows, cone, given, first, other, draw)
 
 

@@ -21,6 +21,7 @@ _SAMPLE, _USES = 300, 4  # a search tries at least so many points, so many times
 _TO_TRACE = 2  # times as much as to evaluate
 _SLOW = 1.5  # nominal seconds to prepare for many points. Past that they are tried singly.
 _AS_THE_MEAN = 1e-4  # of the squares about the mean: a fit that explains less is no better
+_OTHER_POINTS = 40
 _NO_EFFECT = 1e-7  # of the residuals' length, or of the strongest way of moving
 
 
@@ -85,11 +86,7 @@ class FitClues:
         some = some_of(len(nodes), most)
 
         def singly(x: Floats) -> Floats | None:
-            if self._functions.evaluate(x, slopes=True) is None:
-                return None
-            trace = self._functions.trace(x)
-            own = self._miss_nodes(trace)[0]
-            return trace.numbers[own[some]] if len(own) == len(nodes) else None
+            return None if (misses := self._misses_at(x)) is None else misses[some]
 
         at, effort = self._bulk(nodes[some], most, singly)
         return Bulk(
@@ -125,29 +122,58 @@ class FitClues:
         pulls = trace.slopes.backward(int(trace.nodes[0]), self._functions.layout.sign)[nodes]
         return trace.numbers[nodes], trace.slopes.jacobian(nodes), pulls
 
-    @cached_property
-    def _about_the_mean(self) -> float:
-        """The observations' sum of squares. It is infinite if the misses do not show them."""
-        if (squares := self._squares) is None:
-            return np.inf
-        observed, signs = (lane[squares.residuals] for lane in observations(self._first.structure))
+    def _explains_nothing(self, misses: Floats) -> bool:
+        """Whether they are no smaller than the mean's, or all alike as from estimates of 0."""
+        roots = self._miss_nodes(self._first)[1]
+        observed, signs = self._observations
         if not (signs.all() and np.ptp(observed) > 0):
-            return np.inf
-        weights = squares.weights
-        return float(weights @ (observed - weights @ observed / weights.sum()) ** 2)
+            return bool(np.ptp(misses) <= _NO_EFFECT * abs(misses[0]) > 0)
+        weights = roots**2
+        spread = weights @ (observed - weights @ observed / weights.sum()) ** 2
+        return not weights @ misses**2 < (1 - _AS_THE_MEAN) * spread
 
+    @cached_property
+    def _observations(self) -> list[Floats]:
+        nodes = self._miss_nodes(self._first)[0]
+        return [lane[nodes] for lane in observations(self._first.structure)]
+
+    def _idle(self, x: Floats) -> tuple[Bools, int]:
+        """The coefficients with no effect of their own, and how many ways of moving have one."""
+        trace = self._functions.trace(x)
+        nodes = self._miss_nodes(trace)[0]
+        slopes = np.nan_to_num(trace.slopes.jacobian(nodes), posinf=0.0, neginf=0.0)
+        lengths, left = np.abs(slopes).max(axis=0), np.abs(trace.numbers[nodes]).max()
+        idle: Bools = self._free & (lengths * np.maximum(np.abs(x), 1.0) <= _NO_EFFECT * left)
+        if not (rest := self._free & ~idle).any():
+            return idle, 0
+        _, strengths, ways = np.linalg.svd(slopes[:, rest] / lengths[rest], full_matrices=False)
+        weak = strengths <= _NO_EFFECT * strengths[0]
+        idle[rest] = (np.abs(ways[weak]) > 0.01).any(axis=0)
+        return idle, int((~weak).sum())
+
+    def _misses_at(self, x: Floats) -> Floats | None:
+        """None unless they are those of the first point's rows."""
+        if self._functions.evaluate(x, slopes=True) is None:
+            return None
+        trace = self._functions.trace(x)
+        nodes = self._miss_nodes(trace)[0]
+        return (
+            trace.numbers[nodes]
+            if 0 < len(nodes) == len(self._miss_nodes(self._first)[0])
+            else None
+        )
+
+    @np.errstate(all="ignore")
     def idle_in_collapse(self, x: Floats) -> Bools:
-        """If the fit is no better than the mean: the coefficients with no effect of their own."""
-        functions, idle = self._functions, np.zeros(len(x), bool)
-        residuals = functions.residuals(x) if self._squares else None
-        if residuals is None:
-            return idle
-        if (left := residuals @ residuals) < (1 - _AS_THE_MEAN) * self._about_the_mean:
-            return idle
-        slopes = np.nan_to_num(functions.residual_jacobian(x), posinf=0.0, neginf=0.0)
-        lengths = np.abs(slopes).max(axis=0)
-        idle |= self._free & (lengths * np.maximum(np.abs(x), 1.0) <= _NO_EFFECT * np.sqrt(left))
-        if (rest := self._free & ~idle).any():
-            _, strengths, ways = np.linalg.svd(slopes[:, rest] / lengths[rest], full_matrices=False)
-            idle[rest] = (np.abs(ways[strengths <= _NO_EFFECT * strengths[0]]) > 0.01).any(axis=0)
-        return idle
+        """If the fit is no better than the mean: the coefficients that have lost their effect."""
+        none, misses = np.zeros(len(x), bool), self._misses_at(x)
+        if misses is None or not self._explains_nothing(misses) or not self._functions.exact:
+            return none
+        idle, rank = self._idle(x)
+        if not idle.any():
+            return none
+        # Variables that trade off at every point, as two factors do, have lost nothing.
+        unlimited = np.full(len(x), np.inf)
+        others = self.scales.points(np.random.default_rng(0), _OTHER_POINTS, -unlimited, unlimited)
+        usable = (o for o in np.where(self._free, others, x) if self._misses_at(o) is not None)
+        return idle if any(self._idle(other)[1] > rank for other in usable) else none

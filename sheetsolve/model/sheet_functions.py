@@ -81,9 +81,7 @@ class Trace:
         """Of the first output, taken as a fit's total."""
         from sheetsolve.graph.misses import Rows
 
-        return Rows.of(
-            self.strict, int(self.nodes[0]), self._like.rows.observed if self._like else None
-        )
+        return Rows.of(self.strict, int(self.nodes[0]), self._like.rows if self._like else None)
 
     @cached_property
     def may_lose_rows(self) -> bool:
@@ -92,9 +90,10 @@ class Trace:
         return bool(self.strict.forms[self.nodes[0]] >= Form.STEPPED) and self.rows.is_fit
 
     @property
-    def loses_rows(self) -> bool:
+    def has_other_rows(self) -> bool:
+        """Totals of different rows cannot be compared."""
         like = self._like
-        return like is not None and like.may_lose_rows and self.rows.counted < like.rows.counted
+        return like is not None and like.may_lose_rows and self.rows.counted != like.rows.counted
 
     @property
     def structure(self) -> Structure:
@@ -204,7 +203,7 @@ class SheetFunctions:
     def evaluate(self, x: Floats, slopes: bool = False) -> Point | None:
         if self._latest is None or not np.array_equal(x, self._latest[0]):
             outputs, layout, point = self.outputs(x, slopes), self.layout, None
-            if self._first.may_lose_rows and self.layout.sign and self.trace(x).loses_rows:
+            if self._first.may_lose_rows and self.layout.sign and self.trace(x).has_other_rows:
                 self.uncomputed += 1  # the sheet may be lower there, so nothing is proven
             elif not np.isnan(outputs).any():
                 excess = self._excess(x, outputs) if layout.general.size else outputs[:0]

@@ -185,7 +185,7 @@ BACK_ENDS = (
     BackEnd(
         "a fit with both kinks and constraints, likewise",
         methods=("auto",),
-        takes=lambda p: p.clues is not None,
+        takes=lambda p: p.clues is not None and not p.clues.linear.all(),
         run=_fit,
     ),
     BackEnd(

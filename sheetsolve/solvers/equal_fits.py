@@ -77,6 +77,7 @@ def _preferred(search: Search, equal: Hollows) -> Hollows:
         negative[:, searched].sum(axis=1),
         wildness > _WILDER * wildness.min(),
         ~guessed,
+        ~np.array(list(map(search.surface.is_feasible, points))),
     )
     return equal[np.lexsort(last_to_first)[:1]]
 

@@ -148,7 +148,7 @@ class Clues(Protocol):
         """The rows' misses, their Jacobian, and the objective's slope in each of them."""
 
     def idle_in_collapse(self, x: Floats) -> Bools:
-        """If the fit is no better than the mean: the coefficients with no effect of their own."""
+        """If the fit is no better than the mean: the coefficients that have lost their effect."""
 
 
 @dataclass(frozen=True)

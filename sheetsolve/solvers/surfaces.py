@@ -20,7 +20,7 @@ class Surface(ABC):
     def __init__(
         self, trials: Trials, problem: Problem, bulk: Bulk, linear: Bools | bool = False
     ) -> None:
-        self.trials, self.bulk = trials, bulk
+        self.trials, self.bulk, self._constrained = trials, bulk, problem.constrained
         self.lower, self.upper = problem.lower, problem.upper
         self.linear = np.flatnonzero(linear)
         self.searched = np.flatnonzero((problem.lower < problem.upper) & np.logical_not(linear))
@@ -32,6 +32,11 @@ class Surface(ABC):
         self.trials.evaluations += len(flat)
         self.trials.work += self.effort(len(flat))
         return self.bulk.at(flat).reshape(*points.shape[:-1], -1)
+
+    def is_feasible(self, x: Floats) -> bool:
+        """The search itself keeps only the bounds."""
+        point = self.trials.at(x) if self._constrained else None
+        return not self._constrained or bool(point and point.feasible)
 
     def effort(self, count: int) -> float:
         return self.bulk.effort(count) + _TO_PROJECT * count * self.bulk.width

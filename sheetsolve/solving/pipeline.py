@@ -206,9 +206,26 @@ def _wording(posed: Compiled, verdict: Verdict) -> Wording:
     )
 
 
+@np.errstate(all="ignore")
+def _has_no_rows(posed: Compiled, x: Floats) -> bool:
+    """A detected fit can lose its rows in ways that are not known as guards, as by (C2>0)*miss."""
+    if posed.model.source != "detected" or posed.forms[0] < Form.STEPPED:
+        return False
+    from sheetsolve.graph.misses import explains_no_data
+
+    trace = posed.functions.trace(x)
+    return trace.values.numbers[0] == 0 and explains_no_data(trace.strict)
+
+
 def _collapsed(posed: Compiled, x: Floats) -> Wording | None:
     """A fit that explains nothing, and no longer responds to its coefficients, is no solution."""
     clues = posed.problem.clues
+    if _has_no_rows(posed, x):
+        message = (
+            f"The fit collapsed: {posed.model.objective} is 0 where its formulas leave every row "
+            "out. Let every row count, or limit the coefficients with --subject-to."
+        )
+        return Wording(Status.NO_SOLUTION, ExcelCode.CANNOT_IMPROVE, message, message)
     if clues is None or not (idle := posed.model.variables.slots[clues.idle_in_collapse(x)]).size:
         return None
     return Wording(
@@ -225,7 +242,11 @@ def answered(posed: Compiled, verdict: Verdict) -> Answer:
     wording, point = _wording(posed, verdict), verdict.outcome.point
     if point is None or not point.feasible or verdict.claim is Claim.UNBOUNDED:
         return Answer(wording)
-    if verdict.outcome.stop is not Stop.INTERRUPTED and (collapse := _collapsed(posed, point.x)):
+    if collapse := _collapsed(posed, point.x):
+        if (stop := verdict.outcome.stop) in (Stop.TIME_LIMIT, Stop.INTERRUPTED):
+            stopped = _UNCLAIMED[False, stop]
+            message = stopped.message.replace(_NONE_FOUND, "No fit that beats the mean was found")
+            return Answer(stopped._replace(message=message))
         return Answer(collapse)
     functions, sign = posed.functions, posed.layout.sign
     functions.evaluate(point.x)  # sizes the tolerances for that point
@@ -244,7 +265,7 @@ def answer(
 ) -> Answer:
     """With none of a single solve's explanations. Leaves the workbook as it was."""
     try:
-        with compiled(calculator, model, to_solve=True) as posed:
+        with compiled(calculator, model, to_solve=True, seconds=limits.seconds) as posed:
             found = answered(posed, search(posed, method, limits, warm))
     except SheetsolveError as error:
         return Answer.failed(Status.ERROR, error.message)

@@ -215,3 +215,64 @@ def test_a_factor_whose_square_would_vanish_is_fitted_and_has_a_standard_error()
     assert figures(fit.coefficients)[1] == pytest.approx(power)
     assert figures(fit.standard_errors)[1] == pytest.approx(np.sqrt(spread[1, 1]), rel=1e-3)
     assert figures(fit.standard_errors)[0] > 0
+
+
+def test_a_penalty_above_a_limit_is_no_guard():
+    """2.2 overloads only the last row, whose penalty (10v - 20)² then rises by 40 a unit."""
+    cells = {"A1": list(range(1, 11)), "B1:B10": "=A{r}*$F$1", "F1": 30, "F2": "=SUM(C1:C10)-40*F1"}
+    result = solved(cells | {"C1:C10": "=IF(B{r}>20,(B{r}-20)^2,0)"}, minimize="F2", by="F1")
+    assert result.objective == pytest.approx(-84)
+    assert not result.notices
+
+
+def test_a_penalty_beside_real_misses_is_no_guard():
+    """Each month over 100 costs four fifths of its excess squared."""
+    cells = {"A1": [[150, d] for d in (80, 120, 150, 90)], "F2": "=SUM(C1:D4)"}
+    cells |= {"C1:C4": "=(A{r}-B{r})^2", "D1:D4": "=IF(A{r}>100,4*(A{r}-100)^2,0)"}
+    assert solved(cells, minimize="F2", by="A1:A4").objective == pytest.approx(0.8 * 2900)
+
+
+def test_rows_may_pass_from_one_guarded_column_to_another():
+    cells = {"A1": [1, 2, 3, 4, 20, 21, 22, 23, 24], "F1": [0, 5, 2], "G1": "=SUM(B1:C9)"}
+    cells["B1:B9"] = "=IF(A{r}<=$F$3,(A{r}-$F$1)^2,0)"
+    cells["C1:C9"] = "=IF(A{r}>$F$3,(A{r}-$F$2)^2,0)"
+    assert solved(cells, minimize="G1", by="F1:F3").objective == pytest.approx(5 + 10)
+
+
+def test_a_start_that_loses_a_row_to_a_zero_in_the_data_is_respected():
+    x = np.arange(0.0, 12)
+    y = np.append(500, 100 * x[1:] ** -0.7)
+    cells = curve_cells(x, y, "=$G$2*A{r}^$G$3", (80, -0.5), f'=IFERROR({SQUARE},"")')
+    assert figures(solved_curve(cells).variables) == pytest.approx([100, -0.7])
+
+
+def test_a_guard_holds_where_x_and_y_share_their_values():
+    x = np.arange(1.0, 13)
+    y = x + np.tile([1, -1], 6)
+    cells = curve_cells(x, y, error=f"=IF(C{{r}}>0,{SQUARE},0)")
+    assert figures(solved_curve(cells).variables) == pytest.approx(np.polyfit(x, y, 1)[::-1])
+
+
+def test_a_detected_fit_that_masks_every_row_is_no_solution():
+    x = np.arange(1.0, 13)
+    result = solved(curve_cells(x, 3 * x + np.sin(x), error=f"=(C{{r}}>0)*{SQUARE}"))
+    assert (result.status, "every row" in result.message) == ("no_solution", True)
+
+
+def test_factors_that_always_trade_off_are_no_collapse():
+    x = np.arange(1.0, 11)
+    assert solved_curve(curve_cells(x, x, "=$G$2*$G$3")).objective == pytest.approx(82.5)
+
+
+def test_a_constraint_chooses_among_equal_fits():
+    x = np.geomspace(0.1, 200, 20)
+    y = 5 * np.exp(-0.4 * x) + 5 * np.exp(-0.02 * x)
+    cells = curve_cells(x, y, "=$G$2*(EXP(-$G$3*A{r})+EXP(-$G$4*A{r}))", [1, 1, 1])
+    result = solved_curve(cells, subject_to="G3>=G4")
+    assert figures(result.variables) == pytest.approx([5, 0.4, 0.02], rel=1e-5)
+
+
+def test_a_fit_that_had_no_time_is_not_blamed_on_its_formula():
+    estimate, x, y, _ = sampled("far peak")
+    result = solved_curve(curve_cells(x, y, estimate, [1, 1, 1]), time_limit=1e-9)
+    assert (result.status, result.excel_code) == ("no_solution", 10)
