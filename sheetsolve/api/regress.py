@@ -1,6 +1,7 @@
 """Building a regression's workbook from a table of data, and solving it as any other."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -81,6 +82,18 @@ class _Solved:
     fit: Fit
 
 
+def _as_typed(result: SolveResult, names: Sequence[str], in_ranking: bool) -> SolveResult:
+    """A solve speaks of cells and of --set. Here they are coefficients, and --start."""
+    words = dict(zip(result.variables, names))
+    words["--set"] = "--start, for this curve alone" if in_ranking else "--start"
+
+    def reworded(text: str) -> str:
+        return re.sub(r"--set\b|\w+![A-Z]+\d+", lambda found: words.get(found[0], found[0]), text)
+
+    notices = tuple(map(reworded, result.notices))
+    return replace(result, message=reworded(result.message), notices=notices)
+
+
 def _solved(plan: Plan, new: Rows | None = None, in_ranking: bool = False) -> _Solved:
     old, layout = plan.rows, plan.layout()
     run, design = _begin(plan, layout, new), layout.design
@@ -111,7 +124,10 @@ def _solved(plan: Plan, new: Rows | None = None, in_ranking: bool = False) -> _S
         raise table.no_estimate(cells.index(error.cell), advice + ".") from None
     if result.excel_code == ExcelCode.STOPPED_BY_USER and in_ranking:
         raise KeyboardInterrupt  # else each curve would have to be stopped in turn
+    result = _as_typed(result, list(layout.starts), in_ranking)
     if result.status not in SOLVED or result.fit is None:
+        if result.excel_code == ExcelCode.CANNOT_IMPROVE and not design.terms:
+            raise SheetsolveError(result.message[:1].lower() + result.message[1:])  # it collapsed
         advice = "Try --standardize." if design.terms else "Check the equation and any constraints."
         raise SheetsolveError(f"the fit failed. {result.message} {advice}")
     return _Solved(run, layout, model, result, result.fit)

@@ -8,8 +8,7 @@
 curve: a data set at a time. An input may be a formula, or lie behind helper columns. In a
 column of texts, a new input is a text's number in the workbook's pool.
 
-One row is traced, with the coefficients and its inputs as variables. What the rows share, such as
-a cell with the mean of x, keeps the value that the data gave it. The trace must then give other
+One row is traced, with the coefficients and its inputs as variables. The trace must then give other
 rows their own estimates from their own inputs, which a recurrence does not.
 """
 
@@ -21,123 +20,18 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.store import Store
-from sheetsolve.cells.values import NUMBER, PENDING, TEXT, Values
+from sheetsolve.cells.values import NUMBER, TEXT, Values
 from sheetsolve.engine.at_once import AtOnce
-from sheetsolve.engine.blocks import Formulas
-from sheetsolve.engine.cone import Cone, calculating
-from sheetsolve.engine.planner import Planner
 from sheetsolve.fitting.intervals import Bands, Uncertainty
 from sheetsolve.fitting.observations import FitRows
+from sheetsolve.fitting.one_row import Row
 from sheetsolve.graph.nodes import Graph
 from sheetsolve.model.compilation import Compiled
 
-_DEEPEST, _MOST_CELLS = 40, 1000  # of the formulas behind one estimate
 _CHECKED_ROWS = 40
 _MOST_EFFORT = 0.25  # nominal seconds
 # Slopes come from differences over this share of a standard error, which suits any units.
 _STEP = 2.0**-12
-
-
-def _named(formulas: Formulas, slot: int, element: int = 0, size: int = 1) -> set[int]:
-    """The cells that one cell reads. An array reads its own place in a range of its size.
-
-    That array is the formula's result, or else one of `size` within it.
-    """
-    block, cell = formulas.block_at(slot), formulas.positions[slot : slot + 1]
-    assert block
-    if (area := block.outputs[cell[0]].ravel()).size > 1:
-        element, size = int(np.argmax(area == slot)), area.size
-    found = set()
-    for reference in (reach[cell] for reach in block.reaches):
-        alike = size > 1 and math.prod(reference.size) == size
-        found.update(
-            (reference.slots.ravel()[[element]] if alike else reference.occupied()).tolist()
-        )
-    return found
-
-
-def _own_cells(
-    formulas: Formulas, ours: set[int], theirs: set[int], inputs: Ints
-) -> tuple[Ints, Ints] | None:
-    """From what two rows read: the formulas behind the first alone, and the cells behind both.
-
-    `inputs` has a line for each row. None if the second row reads the first's.
-    """
-    own: set[int] = set()
-    shared: set[int] = set()
-    ends = set(inputs.ravel().tolist())
-    for _ in range(_DEEPEST):
-        if not theirs.isdisjoint(inputs[0].tolist()):
-            break
-        shared |= ours & theirs
-        ours, theirs = (
-            {slot for slot in side - shared - ends if formulas.owners[slot] >= 0}
-            for side in (ours, theirs)
-        )
-        own |= ours
-        if not ours:
-            return np.array(sorted(own), np.int64), np.array(sorted(shared), np.int64)
-        if len(own) + len(theirs) > _MOST_CELLS:
-            break
-        ours, theirs = ({s for c in side for s in _named(formulas, c)} for side in (ours, theirs))
-    return None
-
-
-def _varying(compiled: Compiled, cells: Ints) -> Ints | None:
-    """Those of some cells, and of the cells behind them, that the coefficients reach."""
-    formulas = compiled.calculator.formulas
-    unseen = np.zeros(len(formulas.store), bool)
-    unseen[compiled.cone.affected] = True
-    found = []
-    for _ in range(_DEEPEST):
-        found.append(cells := cells[unseen[cells]])
-        if not cells.size:
-            return np.concatenate(found)
-        unseen[cells] = False
-        owners, named = formulas.owners[cells], [cells[:0]]
-        for owner in set(owners.tolist()):
-            positions = formulas.positions[cells[owners == owner]]
-            named += [reach[positions].covered() for reach in formulas.blocks[owner].reaches]
-        cells = np.concatenate(named)
-    return None
-
-
-def _with_their_areas(formulas: Formulas, cells: Ints) -> Ints:
-    """An array formula is calculated whole."""
-    areas, owners = [cells], formulas.owners[cells]
-    for owner in set(owners.tolist()):
-        if (outputs := formulas.blocks[owner].outputs)[0].size > 1:
-            positions = set(formulas.positions[cells[owners == owner]].tolist())
-            areas.append(outputs[sorted(positions)].ravel())
-    return np.concatenate(areas)
-
-
-class _Row(Cone):
-    """The cells of one row, between the coefficients and its inputs and its estimate."""
-
-    def __init__(self, whole: Cone, data: Ints, cell: int, own: Ints, shared: Ints) -> None:
-        self.session, self.store, formulas = whole.session, whole.store, whole.session.formulas
-        self.inputs, self.outputs = np.append(whole.inputs, data), np.array([cell])
-        self._data, self.old = data, Values(self.store.numbers[data], self.store.tags[data])
-        self._shared, self._own = (_with_their_areas(formulas, cells) for cells in (shared, own))
-        self.affected, self.schedule = np.append(self._shared, self._own), None
-
-    def recalculate(self) -> None:
-        store, data, self.schedule = self.store, self._data, []
-        nodes = None if store.nodes is None else store.nodes[data]
-        new = Values(store.numbers[data], store.tags[data], nodes)
-        with calculating():
-            for cells, inputs in ((self._shared, self.old), (self._own, new)):
-                store.write(data, inputs)
-                store.tags[cells] = PENDING
-                blocks = self.session.formulas.blocks_of(cells)
-                self.schedule += Planner(self.session).settle(blocks)
-
-    def at(self, point: Values) -> Values:
-        return self._at(point)
-
-    def traced(self, point: Values) -> tuple[Values, Graph]:
-        return self.trace_values(point, first=False, mixed=bool(point.kinds.any()))
 
 
 @dataclass(frozen=True)
@@ -163,17 +57,9 @@ class _Checked:
         """Every row may read the first or the last, so one from the middle is traced."""
         return [len(self.rows) // 2, len(self.rows) // 2 - 1]
 
-    def row(self, compiled: Compiled, cells: Ints, elements: Ints, size: int) -> _Row | None:
-        formulas, rows = compiled.calculator.formulas, self.rows[self.pair]
-        ours, theirs = (_named(formulas, cells[row], elements[row], size) for row in rows)
-        found = _own_cells(formulas, ours, theirs, self.slots[self.pair])
-        if found is None or (shared := _varying(compiled, found[1])) is None:
-            return None
-        own = np.append(found[0], cells[rows[0]])
-        strays = any(block.strays for block in formulas.blocks_of(np.append(own, shared)))
-        if strays or compiled.functions.other:
-            return None
-        return _Row(compiled.cone, self.slots[self.pair[0]], own[-1], own, shared)
+    def row(self, compiled: Compiled, cells: Ints, elements: Ints, size: int) -> Row | None:
+        rows = self.rows[self.pair]
+        return Row.of(compiled, cells[rows].tolist(), elements[rows], size, self.slots[self.pair])
 
 
 def _miss(graph: Graph, cell: int, element: int, size: int, value: float) -> Values | None:
@@ -189,7 +75,7 @@ def _miss(graph: Graph, cell: int, element: int, size: int, value: float) -> Val
 class Curve:
     """It holds for as long as the compiled model does, and changes no cell."""
 
-    def __init__(self, row: _Row, x: Floats) -> None:
+    def __init__(self, row: Row, x: Floats) -> None:
         self._row, self._x = row, x
         self._tags = np.append(np.full(len(x), NUMBER, np.uint8), row.old.kinds)
         with row.undone():

@@ -12,6 +12,7 @@ from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import NUMBER, TEXT, Values
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.fitting.columns import FitCells, fit_cells, sources
+from sheetsolve.fitting.grouping import Group, grouping
 from sheetsolve.fitting.intervals import Uncertainty
 from sheetsolve.fitting.new_rows import Curve
 from sheetsolve.fitting.observations import FitRows, fit_rows
@@ -96,14 +97,26 @@ def _new_rows(compiled: Compiled, inputs: Sequence[_Input], at: Mapping[str, Val
 def _no_curve() -> SheetsolveError:
     return SheetsolveError(
         "--at cannot predict from this sheet: a row's estimate does not follow from that row's "
-        "data alone, as in a recurrence. Add a row to the sheet instead."
+        "data alone, as in a recurrence or a running total. Add a row to the sheet instead."
     )
 
 
+def _refuse_unlike(compiled: Compiled, fitted: Ints) -> None:
+    formulas, store = compiled.calculator.formulas, compiled.calculator.store
+    if (unlike := np.flatnonzero(formulas.owners[fitted] != formulas.owners[fitted[0]])).size:
+        first, other = store.addresses(fitted[[0, unlike[0]]])
+        raise SheetsolveError(
+            f"--at cannot tell which formula a new row would have, as {first} and {other} differ. "
+            "Give all the rows one formula, with IF on a column that says which case a row is, or "
+            "add a row to the sheet instead.",
+            other,
+        )
+
+
 def _of_one_set(
-    store: Store, curve: Curve | None, fit: Fit, inputs: Sequence[_Input], new: Floats
+    store: Store, curve: Curve, fit: Fit, inputs: Sequence[_Input], new: Floats
 ) -> tuple[Prediction, ...]:
-    if curve is None or (bands := curve.at(new, Uncertainty.of(fit))) is None:
+    if (bands := curve.at(new, Uncertainty.of(fit))) is None:
         raise _no_curve()
     entries, ranges = {}, {}
     for one, values in zip(inputs, new.T.tolist()):
@@ -133,10 +146,20 @@ def _curve(
     return Curve.of(compiled, x, cells.fitted[own], columns)
 
 
+def _data_sets(compiled: Compiled, cells: FitCells, labels: Labels) -> Sequence[Group]:
+    """Side by side, or stacked in one column with coefficients of their own."""
+    stacked = grouping(compiled, replace(cells, inputs=[]), labels, False, None)
+    if stacked.own_coefficients and len(stacked.groups) > len(cells.sets):
+        return stacked.groups
+    observed = cells.observed
+    names = ("" if observed is None else labels.heading(observed[one.rows]) for one in cells.sets)
+    return [Group(name or str(i + 1), cells.sets[i].rows) for i, name in enumerate(names)]
+
+
 def predictions(
     compiled: Compiled, labels: Labels, fit: Fit, x: Floats, at: Mapping[str, Values]
 ) -> tuple[tuple[Prediction, ...], list[str]]:
-    """With notices. Where several columns are fitted at once, each has its own predictions."""
+    """With notices. Where several data sets are fitted at once, each has its own predictions."""
     rows = fit_rows(compiled, x)
     assert rows
     compiled.cone.evaluate(x)
@@ -145,13 +168,16 @@ def predictions(
     if not inputs or cells.recurrent:
         raise _no_curve()
     new, found = _new_rows(compiled, inputs, at), []
-    for number, own in enumerate((one.rows for one in cells.sets), 1):
+    sets = _data_sets(compiled, cells, labels)
+    for name, own in sets:
         parts = [replace(one, slots=one.slots[own]) for one in inputs]
-        curve = _curve(compiled, x, rows, cells, own, parts)
+        if (curve := _curve(compiled, x, rows, cells, own, parts)) is None:
+            if cells.fitted is not None:
+                _refuse_unlike(compiled, cells.fitted[own])
+            raise _no_curve()
         for one in _of_one_set(cells.store, curve, fit, parts, new):
-            if len(cells.sets) > 1:
-                name = cells.observed is not None and labels.heading(cells.observed[own])
-                one = replace(one, inputs={"Data set": name or str(number), **one.inputs})
+            if len(sets) > 1:
+                one = replace(one, inputs={"Data set": name, **one.inputs})
             found.append(one)
     notices = [f"Predictions are of {fit.response}."] * bool(cells.transform)
     return tuple(found), notices + prediction_notices(fit, found)

@@ -55,6 +55,11 @@ class _Station:
     lengths: Floats  # of the residuals' slopes
 
 
+def _used(earlier: _Station, last: _Station) -> float:
+    """The rise between two points, as a multiple of what is then left below the limit."""
+    return (last.height**2 - earlier.height**2) / (1 - last.height**2 + _SETTLED)
+
+
 def _both_ways(x: Floats, steps: Floats) -> Floats:
     """A valley may be straight in the coefficients, or in their logarithms."""
     points = np.vstack([x + steps, x * np.exp(steps / x)])
@@ -181,7 +186,7 @@ class _End:
                 continue
             gap = abs((outer.x[held] - inner.x[held]) / (inner.x[held] - origin))
             if gap < 1e-3 and math.isinf(outer.height):
-                return float(inner.x[held])  # the sheet gives error values from here
+                return (yield from self._at_errors(inner))
             if gap < 0.1 and outer is not found and 1.2 < outer.height < math.inf:
                 # Its refit started far away, and may have missed the valley.
                 value, outer = float(outer.x[held]), None
@@ -189,12 +194,20 @@ class _End:
                 value = self._between(inner, outer)
         return math.nan
 
+    def _at_errors(self, last: _Station) -> _Asking[float]:
+        """The sheet gives error values from here. Far out on a level, that is only an overflow."""
+        origin, value = self.valley.x[self.held], float(last.x[self.held])
+        if abs(value) < 3 * abs(origin):
+            return value
+        earlier = yield from self._refitted(last, origin + 0.8 * (value - origin))
+        return self.bound if earlier and abs(_used(earlier, last)) < 0.005 else value
+
     def _is_level(self, passed: list[_Station]) -> bool:
         """Whether the profile has stopped rising, far from the estimate."""
         origin, last = self.valley.x[self.held], passed[-1]
         gone = np.array([(one.x[self.held] - origin) / self.reach for one in passed])
         earlier = passed[np.flatnonzero(gone <= 0.4 * gone[-1])[-1]]
-        used = (last.height**2 - earlier.height**2) / (1 - last.height**2 + _SETTLED)
+        used = _used(earlier, last)
         far = gone[-1] > 5 or abs(last.x[self.held]) > 10 * abs(origin)
         return bool(far and used < (0.02 if gone[-1] > 100 else 0.005) and math.isinf(self.bound))
 

@@ -13,6 +13,7 @@ from sheetsolve.results.parts import Item, Lines, Note, Part, Table
 # A smaller share of SST is rounding. Among exact fits, the fewest coefficients then win.
 _EXACT = 1e-20
 _CLOSE = 2  # in AICc: the usual limit for a difference that the data do not settle
+_DECISIVE = 10
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,24 @@ class RankedCurve(Record):
         return cls(name, equation, remark, fit.coefficients, fit.sse, fit.r_squared, aicc)
 
 
+def _set_aside(curve: RankedCurve, best: float) -> RankedCurve:
+    is_closer = curve.aicc is not None and curve.aicc < best - _DECISIVE
+    advice = " Yet it follows the data better than any that is ranked, so try it alone."
+    return replace(curve, aicc=None, remark=curve.remark + advice * is_closer)
+
+
 def ranked(curves: Sequence[RankedCurve]) -> list[RankedCurve]:
-    """The best comes first, and those with no AICc last."""
-    scored = sorted(((c.aicc, c) for c in curves if c.aicc is not None), key=lambda pair: pair[0])
-    gaps = [aicc - scored[0][0] for aicc, _ in scored]
+    """The best comes first, and those with no AICc last.
+
+    One with a remark has no estimate, and its SSE may be owed to rounding, as where its best lies
+    at infinity. It is ranked only if all are like that.
+    """
+    if sound := [c.aicc for c in curves if c.aicc is not None and not c.remark]:
+        curves = [_set_aside(c, min(sound)) if c.remark else c for c in curves]
+    # Of two that draw the same curve, the shorter equation comes first.
+    scored = [(c.aicc, c) for c in curves if c.aicc is not None]
+    scored.sort(key=lambda pair: (round(pair[0], 6), len(pair[1].equation)))
+    gaps = [max(aicc - scored[0][0], 0.0) for aicc, _ in scored]
     total = sum(math.exp(-gap / 2) for gap in gaps)
     found = [
         replace(curve, difference=gap, weight=math.exp(-gap / 2) / total)

@@ -111,6 +111,10 @@ def test_algebra_has_its_mathematical_meaning(text, values):
         ("S", "=e + τ_½*s", ["e", "τ_½"]),
         ("S", "f(S) = m + h*S", ["m", "h"]),
         ("Dose", "y ~ Dose0 + bDose*dose", ["Dose0", "bDose"]),
+        ("x", "Imax + x*bx", ["Imax", "bx"]),
+        ("x", "x0 + Vmax*x", ["x0", "Vmax"]),
+        ("s", "Ks + b*s", ["Ks", "b"]),
+        ("t", "cost + bt*abs(t)", ["cost", "bt"]),
         ("Dose (mg/l)", "a + b*Dose (mg/l)", ["a", "b"]),
         ("Dose (mg/l)", "a + b*Dose", ["a", "b"]),
         ("[S]", "a + b*[S]", ["a", "b"]),
@@ -167,7 +171,14 @@ def test_several_predictors_a_logarithm_of_the_response_and_refits():
         ("log(v) = a*S", {}, "does not have v on its left"),
         ("a*S > 1", {}, "is a comparison"),
         ("a*S+b*Pirce", {}, "nearly the column Price"),
-        ("a*S/(b+SS)", {}, "nearly the column S"),
+        ("a*S/(b+SS)", {}, r"looks like S\*S"),
+        ("a*S+bS^2", {}, r"has bS, which looks like b\*S. Write that, or .* --start bS=1"),
+        ("a*x*exp(-kx)", {"x": "S"}, r"looks like k\*x"),
+        ("Ax+B", {"x": "S"}, r"looks like A\*x"),
+        ("a*S+b2Price", {}, r"looks like b2\*Price"),
+        ("a*S+b*lnS", {}, r"looks like ln\(S\)"),
+        ("a*ln S", {}, r"no brackets after ln. Write ln\(S\)"),
+        ("a*exp(b*S)", {"subject_to": "a<=0"}, r"say nothing of b\. .* with --start\.$"),
         ('a*"Cost"', {}, "^there is no column named 'Cost'"),
         ("e+a*e^S", {}, "uses e both"),
         ("a*S", {"x": "Price"}, "neither x nor Price"),
@@ -233,6 +244,34 @@ def test_curves_are_ranked_by_aicc(table):
     assert result.equation == "v = Vmax*S/(Km+S)"
     cells = {cell.value for row in openpyxl.load_workbook(result.output)["Curves"] for cell in row}
     assert {"hill", "Not ranked. " + failed.remark} <= cells
+
+
+def test_a_curve_with_no_estimate_is_not_ranked():
+    year = np.arange(1990.0, 2021)
+    size = 2e6 * np.exp(0.03 * (year - 1990) + 1e-4 * (year - 2005) ** 2)
+    size += np.random.default_rng(0).normal(0, 5e4, 31)
+    curves = ["weibull", "saturation", "exponential", "line"]
+    result = sheetsolve.regress({"t": year, "y": size}, "y", "t", curve=curves, write=False)
+    assert [curve.name for curve in result.ranking] == [curves[i] for i in (2, 1, 3, 0)]
+    assert [curve.weight for curve in result.ranking] == pytest.approx(
+        [0.5, 0.5, 0, None], abs=1e-4
+    )
+    assert all(result.fit.confidence_intervals.values())
+
+
+def test_a_curve_with_no_estimate_may_still_be_the_closest():
+    def ranking(*curves):
+        data = {"x": np.arange(1.0, 17), "y": (np.arange(16) - 7.5) ** 2 + np.tile([0.1, -0.1], 8)}
+        return sheetsolve.regress(data, "y", "x", curve=curves, write=False).ranking
+
+    line, gaussian = ranking("gaussian", "line")
+    assert line.weight == 1 and "try it alone" in gaussian.remark
+    assert all(curve.remark and curve.aicc for curve in ranking("gaussian", "lorentzian"))
+
+
+def test_a_notice_names_a_coefficient_as_typed():
+    result = fitted("a*exp(-S/tau)", {"S": S, "v": np.exp(S / 40)})
+    assert '--subject-to "tau>=0"' in result.notices[0]
 
 
 def test_a_curve_in_a_logarithm_says_so():

@@ -40,6 +40,14 @@ def curve_of(formulas):
         ({"C2:C13": "{=G2*EXP(G3*A2:A13)}"}, NEW),
         ({"C2:C13": "{=G2*EXP(G3*E2:E13)}", "E2:E13": "=LN(A{r})"}, np.log(NEW)),
         ({"C2:C13": "=$G$2*EXP($G$3*(A{r}-$A$2))"}, NEW - 1),
+        ({"C2:C13": "=$G$2*EXP($G$3*(A{r}-$A$8))"}, NEW - X[6]),
+        ({"C2:C13": "=$G$2*EXP($G$3*(A{r}-MIN(A:A)))"}, NEW - 1),
+        ({"C2:C13": "=$G$2*EXP($G$3*A{r}/MAX($A$2:$A$13))"}, NEW / 9),
+        ({"C2:C13": '=$G$2*EXP($G$3*A{r}/AVERAGEIF($A$2:$A$13,">0"))'}, NEW / 5),
+        ({"C2:C13": "=$G$2*EXP($G$3*E{r})", "E2:E13": "=A{r}-AVERAGE(A$2:A$13)"}, NEW - 5),
+        ({"C2:C13": "=$G$2*EXP(E{r}-AVERAGE(E$2:E$13))", "E2:E13": "=$G$3*A{r}"}, NEW - 5),
+        ({"C2:C13": "{=G2*EXP(G3*(A2:A13-AVERAGE(A2:A13)))}"}, NEW - 5),
+        ({"C2:C13": "{=G2*EXP(G3*A2:A13/MAX(ABS(A2:A13)))}"}, NEW / 9),
         ({"C2:C13": "=$G$2*EXP(A{r}/$G$5)", "G5": "=1/G4", "G4": "=G3"}, NEW),
         ({"C2:C13": "=$G$2*EXP($G$3*A{r})", "A3:A13": "=A{p}+0.5"}, NEW),
         ({"C2:C13": "=$G$2*EXP(E{r})", "E2:E13": "=$G$3*IF(A{r}>7,7,A{r})"}, np.minimum(NEW, 7)),
@@ -53,8 +61,11 @@ def curve_of(formulas):
         ),
     ],
 )
-def test_bands_follow_the_sheets_formulas(formulas, exponent):
+@pytest.mark.parametrize("singly", [False, True])
+def test_bands_follow_the_sheets_formulas(formulas, exponent, singly):
     with curve_of(formulas) as curve:
+        if singly:
+            curve._at_once, curve._singly = None, 1e-9
         bands = curve.at(NEW[:, None], Uncertainty(ROOT, 2.0, 0.5))
     estimates = A * np.exp(B * exponent)
     slopes = np.c_[estimates / A, estimates * exponent]
@@ -69,8 +80,6 @@ def test_bands_follow_the_sheets_formulas(formulas, exponent):
     [
         {"C2": "=G2", "C3:C13": "=C{p}*(1+$G$3*(A{r}-A{p}))"},
         {"C2:C13": "=$G$2+$G$3*SUM($A$2:A{r})"},
-        {"C2:C13": "=$G$2*EXP($G$3*(A{r}-MIN($A$2:$A$13)))"},
-        {"C2:C13": "{=G2*EXP(G3*(A2:A13-AVERAGE(A2:A13)))}"},
         {"C2:C13": "=$G$2*A{r}+$G$3*B{r}"},
         {"C2:C9": "=$G$2*A{r}", "C10:C13": "=$G$3*A{r}"},
         {"C2:C13": "=$G$2*A{r}+OFFSET($G$2,1,0)*A{r}"},

@@ -53,6 +53,17 @@ def test_a_curve_that_barely_bends(confidence, weights):
     assert_agrees(fit, lambda b: roots * (menten(b, S) - y), ["Vmax", "Km"], confidence)
 
 
+@pytest.mark.parametrize("unit", [1, 30, 1000, 1e5])
+def test_an_overflow_is_no_limit(unit):
+    """As h grows the curve becomes a step, whose SSE is still within the limit."""
+    x = np.linspace(0.5, 10, 8)
+    y = 10 / (1 + (6 / x) ** 2) + np.random.default_rng(6).normal(0, 0.6, 8)
+    fit = fitted("V*x^h/(K^h+x^h)", unit * x, y, confidence=0.99)
+    step = np.sum(y[:3] ** 2) + 4 * np.var(y[4:])
+    assert step < fit.sse * (1 + stats.f.ppf(0.99, 1, 5) / 5)
+    assert fit.profile_intervals["h"][1] is None
+
+
 def test_a_coefficient_that_is_fixed_stays_so():
     y = menten([10, 150], S) + 0.15 * NOISE
     fit = fitted("Vmax*x^h/(Km+x^h)", S, y, subject_to="h=1")

@@ -43,6 +43,9 @@ def reaches(one):
         ({"D2:D13": f"=({GROWTH}-B{{r}})^2", "G8": "=SUM(D2:D13)"}, "A5"),
         ({"D2:D13": f"=B{{r}}-{GROWTH}", "G8": "=SUMSQ(D2:D13)"}, "Sheet1!A2:A13"),
         ({"G8": "{=SUMXMY2(B2:B13,G2*EXP(G3*A2:A13))}"}, "Age"),
+        ({"G8": "=SUMPRODUCT((B2:B13-G2*EXP(G3*A2:A13/MAX(A2:A13)))^2)"}, "Age"),
+        ({"D2:D13": "=(B{r}-$G$2*EXP($G$3*(A{r}-AVERAGE(A:A))))^2", "G8": "=SUM(D2:D13)"}, "Age"),
+        ({"C2:C13": "=$G$2*EXP($G$3*E{r})", "E2:E13": "=A{r}/MAX(A$2:A$13)", **SQUARES}, "Age"),
         ({"G8": "=SUMPRODUCT((B2:B13-G2*EXP(G3*A2:A13))^2)"}, "Age"),
     ],
 )
@@ -68,6 +71,17 @@ def test_each_data_set_has_its_prediction():
     centre = growth(4.5)[0]
     assert {one.inputs["Data set"]: one.prediction for one in found} == pytest.approx(
         {"Weight": centre, "Girth": 3 * centre}, rel=1e-5
+    )
+
+
+def test_stacked_groups_with_their_own_coefficients():
+    cells = {"A1": [["Herd", "Age", "Weight"]], "A2": ["Old"] * 12 + ["New"] * 12, "G2": [1, 1, 1]}
+    cells |= {"B2": [*AGE, *AGE], "C2": [*WEIGHT, *(3 * WEIGHT)], "G8": "=SUMXMY2(C2:C25,D2:D25)"}
+    cells |= {"D2:D13": "=$G$2*EXP($G$3*B{r})", "D14:D25": "=$G$4*EXP($G$3*B{r})"}
+    found = solved(cells, minimize="G8", by="G2:G4", at={"Age": 4.5}).predictions
+    centre = growth(4.5)[0]
+    assert {one.inputs["Data set"]: one.prediction for one in found} == pytest.approx(
+        {"Old": centre, "New": 3 * centre}, rel=1e-5
     )
 
 
@@ -97,6 +111,7 @@ def test_a_linear_sheet_with_a_column_of_texts(tmp_path, capsys):
         ({"C2:C13": "=$G$2+$G$3*LN(A{r})"}, {"Age": 0}, "no value where Age is 0"),
         ({"C2:C13": "=$G$2*E{r}+$G$3*A{r}", "E1": ["Diet", *NOISE]}, {"Age": 1}, "also reads Diet"),
         ({"C3:C13": "=C{p}+$G$3*A{r}"}, {"Age": 1}, "as in a recurrence"),
+        ({"C8:C13": "=$G$2+$G$3*A{r}^2"}, {"Age": 1}, "which formula .*C2 and .*C8 differ"),
         ({"G8": "=(G2-1)^2+EXP(G3)-G3"}, {"Age": 1}, "use --set"),
     ],
 )

@@ -17,6 +17,8 @@ from sheetsolve.functions.table import find
 
 EULER = "EXP(1)"
 COMPARISONS = ("<=", ">=", "=", "<>", "<", ">")
+# The functions that people write with no brackets, as in ln x.
+FAMILIAR = ("exp", "ln", "log", "log2", "log10", "sqrt", "sin", "cos", "tan", "tanh", "abs")
 
 _Read = TypeVar("_Read")
 
@@ -130,6 +132,8 @@ class _Reader:
             words = "ends too soon. Complete it."
         elif token.kind == "end" or (is_sign(token, ")") and not self.depth):
             words = "has a bracket with no partner. Check them."
+        elif token.kind != "sign" and before.kind == "name" and before.text.lower() in FAMILIAR:
+            words = f"has no brackets after {before.text}. Write {before.text}({token.text})."
         elif token.kind != "sign" or token.text == "(":
             words = (
                 f"has nothing between {before.text} and {token.text}. To multiply, write "

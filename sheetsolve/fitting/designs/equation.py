@@ -87,6 +87,28 @@ def _is_slip(name: str, column: str) -> bool:
     return column in (name[1:], swapped) or column[1:] in (name, name[1:])
 
 
+def _run_together(name: str, column: str) -> str | None:
+    """What a name such as bx or lnx was meant to be. Ks and Tm are subscripts, and cost a word."""
+    if not name.endswith(column) or name == "cost":
+        return None
+    head = name.removesuffix(column)
+    if head in algebra.FAMILIAR:
+        return f"{head}({column})"
+    is_subscript = head.isupper() and column.islower() and column not in ("x", "t")
+    return f"{head}*{column}" if re.fullmatch(r"[^\W\d]\d*", head) and not is_subscript else None
+
+
+def _multiplies(whole: Sequence[Token], name: str, column: str) -> bool:
+    """As in bx*x or bAge*log(Age), where a coefficient is named after its column."""
+    for way in (whole, whole[::-1]):
+        for i in (i for i, token in enumerate(way[:-1]) if token.text == name):
+            names = (t.text for t in way[i + 1 :] if t.kind in ("name", "quoted"))
+            nearest = next((one for one in names if one.lower() not in algebra.FAMILIAR), "")
+            if is_sign(way[i + 1], "*") and plain_name(without_unit(nearest)) == plain_name(column):
+                return True
+    return False
+
+
 class _Names:
     """What each name of a typed equation stands for."""
 
@@ -98,7 +120,7 @@ class _Names:
         x: Factor | None,
         started: Sequence[str],
     ) -> None:
-        self.data, self.y, self.x, self.started = data, y, x, started
+        self.data, self.whole, self.y, self.x, self.started = data, whole, y, x, started
         self.typed = {token.text for token in whole if token.kind in ("name", "quoted")}
         self.has_column = not self.typed.isdisjoint([*data.names, *["x"] * bool(x)])
         # As the base of a power e is Euler's number, and elsewhere a coefficient like d.
@@ -121,6 +143,13 @@ class _Names:
         return alike[0]
 
     def _refuse_a_slip(self, name: str) -> None:
+        columns = [without_unit(one) for one in self.data.names if one != self.y.column]
+        for column in columns + ["x"] * bool(self.x):
+            if (meant := _run_together(name, column)) and not _multiplies(self.whole, name, column):
+                raise Fault(
+                    f"has {name}, which looks like {meant}. Write that, or if it is a coefficient "
+                    f"add --start {name}=1."
+                )
         for column in self.data.names:
             if column != self.y.column and _is_slip(name, without_unit(column)):
                 raise Fault(
