@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
-from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.arrays import Floats, Ints
 from sheetsolve.fitting import diagnostics
 from sheetsolve.fitting.diagnostics import Influence, Test
 from sheetsolve.fitting.inference import Regression
 from sheetsolve.fitting.words import figure
 from sheetsolve.results.diagnostics import Check, Points, Residual, listed
+from sheetsolve.results.fit import Fit, holds_zero
 from sheetsolve.results.parts import counted
 
 LEVEL = 0.05
@@ -97,25 +99,34 @@ def collinearity(names: Sequence[str], inflation: Floats) -> Check:
     return Check(name, test, False, f"No term's VIF is above {_HIGH_VIF:g}.", None, largest)
 
 
-def significant_terms(
-    names: Sequence[str], p_values: Floats, is_term: Bools, all_free: bool
-) -> Check:
-    """An undetermined coefficient has NaN. The intercept need not differ from zero."""
-    name, test, tested = "significance", "Largest p-value", is_term & ~np.isnan(p_values)
-    largest = float(p_values[tested].max()) if tested.any() else None
-    loose = [term for term, p in zip(names, p_values) if math.isnan(p)]
-    weak = np.flatnonzero(tested & (p_values > LEVEL)).tolist()
+def _significance(fit: Fit) -> Check:
+    """A profile interval overrules the p-value, which rests on the plain one."""
+    name, test, profiles = "significance", "Largest p-value", fit.profile_intervals
+    plain = {key: p for key, p in fit.p_values.items() if p is not None and key not in profiles}
+    doubts = {key: f"p = {figure(p, 2)}" for key, p in plain.items() if p > LEVEL}
+    doubts |= {key: "by its interval" for key, ends in profiles.items() if holds_zero(ends)}
+    tested = fit.diagnostics.tested
+    largest = max((plain[key] for key in tested if key in plain), default=None)
+    loose = [fit.terms[key] for key, why in fit.reasons.items() if why == "undetermined"]
     verdicts = [f"The data do not determine {listed(loose)}."] * bool(loose)
-    if weak:
-        which = [f"{names[i]} (p = {figure(p_values[i], 2)})" for i in weak]
-        verdicts.append(f"Could be zero: {listed(which)}.")
+    if weak := [f"{fit.terms[key]} ({doubts[key]})" for key in tested if key in doubts]:
+        verdicts.append(f"Could be zero: {listed(weak)}.")
     if verdicts:
         remedy = "Drop or fix such terms one at a time, and compare the RMSE on held-out rows."
         return Check(name, test, True, " ".join(verdicts), remedy, None, largest)
-    which_terms = "term" if all_free else "term that is not on a bound"
-    exception = ", apart from the intercept" * bool((p_values > LEVEL).any())
-    verdict = f"Every {which_terms} has p ≤ {LEVEL}{exception}."
+    which = "term that is not on a bound" if "on a bound" in fit.reasons.values() else "term"
+    sign = f"p ≤ {LEVEL}" + " or a profile interval that excludes zero" * bool(profiles)
+    verdict = f"Every {which} has {sign}{', apart from the intercept' * bool(doubts)}."
     return Check(name, test, False, verdict, None, None, largest)
+
+
+def with_significance(fit: Fit) -> Fit:
+    """With that check made, or made again. It stands before the last, of the sample's size."""
+    if not fit.diagnostics.tested:
+        return fit
+    *others, last = (one for one in fit.diagnostics.checks if one.name != "significance")
+    found = (*others, _significance(fit), last)
+    return replace(fit, diagnostics=replace(fit.diagnostics, checks=found))
 
 
 def sample_size(fit: Regression, rows: Influence, predictors: int) -> Check:

@@ -84,6 +84,27 @@ def lines(keys: Ints, down: bool) -> Ints:
     return key(sheets, 0, columns) if down else key(sheets, rows, 0)
 
 
+def rows_back(cells: FitCells, slots: Ints, rows: Ints | None = None) -> int:
+    """How far the data that some rows read lie before those rows' own: 1 for last month's."""
+    store, axis = cells.store, 1 if cells.down else 2
+    if not (known := np.flatnonzero(slots)).size:
+        return 0
+    ends, step = known[[0, -1]], key(0, 1, 0) if cells.down else key(0, 0, 1)
+    keys, own = store.keys[slots[ends]], ends if rows is None else rows[ends]
+    # The row's own place is its observation's, or else the latest that it reads of this column.
+    marks = [] if cells.observed_keys is None else [cells.observed_keys[own]]
+    read = (store.keys[one[own]] for one in cells.inputs)
+    alike = [one for one in read if lines(one, cells.down)[0] == lines(keys, cells.down)[0]]
+    for mark in [*marks, *sorted(alike, key=lambda one: -int(one[0]))[:1]]:
+        first, last = (places(mark)[axis] - places(keys)[axis]).tolist()
+        in_step = first == last and abs(first) < len(slots)
+        # A table that merely starts higher up has nothing beside the last observation.
+        beside = store.tags[store.index.find(keys + first * step)] == NUMBER
+        if in_step and beside.all() and places(mark[0])[0] == places(keys[0])[0]:
+            return int(first)
+    return 0
+
+
 def _gives_weights(values: Floats, weights: Floats) -> bool:
     """A column may hold the weights, or the variances or deviations that give them."""
     forms = [values, 1 / values, values**-2.0] if values.all() else []
@@ -201,14 +222,18 @@ def fit_cells(compiled: Compiled, rows: FitRows) -> FitCells:
     return FitCells(store, observed, transform, fitted, down, sets, inputs)
 
 
-def sources(compiled: Compiled, cells: FitCells) -> list[Ints]:
-    """The inputs, with each helper column replaced by the columns that it is made from."""
+def sources(compiled: Compiled, cells: FitCells, lags: bool = False) -> list[Ints]:
+    """The inputs, with each helper column replaced by the columns that it is made from.
+
+    With `lags`, a column counts again for each other row of it that an estimate reads.
+    """
     formulas, store = compiled.calculator.formulas, cells.store
-    waiting, seen, found = list(cells.inputs), set(), []
+    waiting, seen, found = list(cells.inputs), dict[int, int](), []
     for slots in waiting:
         if (line := int(lines(store.keys[slots[-1:]], cells.down)[0])) in seen:
+            found += [slots] * (lags and seen[line] != int(slots[-1]))
             continue
-        seen.add(line)
+        seen[line] = int(slots[-1])
         whole = (keys for _, keys in cells_read(formulas, slots) if len(keys) == len(slots))
         others = (keys for keys in whole if lines(keys[-1:], cells.down)[0] != line)
         behind = [own for own in map(store.index.find, others) if _varies(store, own)]

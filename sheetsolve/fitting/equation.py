@@ -1,7 +1,6 @@
 """The formula of a fit's estimates as an equation, with the sheet's words in place of its cells."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +10,18 @@ from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.store import key, places
 from sheetsolve.cells.values import NUMBER, Scalar
 from sheetsolve.fitting import words
-from sheetsolve.fitting.columns import FitCells
+from sheetsolve.fitting.columns import FitCells, rows_back
 from sheetsolve.fitting.observations import FitRows
+from sheetsolve.fitting.pieces import MOST_PIECES, alike_rows
 from sheetsolve.fitting.reading import references, unguarded
-from sheetsolve.fitting.words import figure
+from sheetsolve.fitting.words import Names, plain_figure
 from sheetsolve.formula.syntax import Call, Literal, Name, Node
 from sheetsolve.formula.tokens import Varying
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.model.labels import Labels
 
 _MOST_PARTS = 150
+_CALCULATED_DIGITS = 10  # of a cell that no coefficient changes, such as the mean of x
 _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
 _OPERATORS = {
     **{symbol: (f" {symbol} ", _COMPARISON) for symbol in ("=", "<>", "<", "<=", ">", ">=", "&")},
@@ -52,18 +53,17 @@ def _joined(symbol: str, left: _Text, right: _Text) -> _Text:
     return _Text(left.within(binding + (symbol == "^")) + spaced + right.within(after), binding)
 
 
-def _value(value: Scalar) -> _Text:
+def _value(value: Scalar, as_typed: bool = False) -> _Text:
     if isinstance(value, float):
-        return _Text(figure(value, words.IN_EQUATION), _PRODUCT if value < 0 else _ATOM)
+        text = plain_figure(value).replace(",", "" if as_typed else ",")
+        return _Text(text, _PRODUCT if value < 0 else _ATOM)
     if isinstance(value, str):
         return _Text(f'"{value}"')
     return _Text("" if value is None else str(value).upper())
 
 
 def _named(name: str) -> _Text:
-    """Without its unit. A name that has an operator in it is bracketed."""
-    bare = words.without_unit(name)
-    return _Text(bare, _COMPARISON if re.search(r"[-+*/^×=<>]", bare) else _ATOM)
+    return _Text(name, _COMPARISON if words.has_operator(name) else _ATOM)
 
 
 def _symbol(node: Node) -> str:
@@ -78,15 +78,16 @@ class _Speller:
         compiled: Compiled,
         cells: FitCells,
         labels: Labels,
+        names: Names,
         row: int,
         shown: Sequence[str | float],
     ) -> None:
         self.formulas, self.store = compiled.calculator.formulas, cells.store
         self.cells, self.labels, self.row, self.parts = cells, labels, row, 0
         self.by_name, self.moving = isinstance(shown[0], str), compiled.cone.affected
-        texts = (_named(one) if isinstance(one, str) else _value(one) for one in shown)
-        self.known = dict(zip(compiled.model.variables.slots.tolist(), texts))
-        own = next(one for one in cells.sets if row in one.rows)
+        self.names, self.headings = names, dict[str, str]()  # the column that each one is over
+        self.known = dict[int, str | float](zip(compiled.model.variables.slots.tolist(), shown))
+        self.own = own = next(one for one in cells.sets if row in one.rows)
         place = own.rows.searchsorted(row)
         self.columns = {int(slots[place]): slots for slots in (*own.inputs, *own.steps)}
         self.everywhere = set.intersection(
@@ -98,16 +99,23 @@ class _Speller:
             raise _Unspellable
         return self._node(slot, block.root)
 
-    def _column(self, slots: Ints, rows_back: int) -> _Text:
-        name = _named(words.column_name(self.cells, self.labels, slots))
-        if rows_back == 1:
-            return _Text(f"previous {name.words}", name.binding)
-        return _Text(f"{name.words} {rows_back} rows back", _COMPARISON) if rows_back > 0 else name
+    def _column(self, slots: Ints, back: int) -> _Text:
+        heading = words.column_name(self.cells, self.labels, slots)
+        name, line = self.names.short(heading), words.line_name(self.cells, slots)
+        if self.headings.setdefault(heading, line) != line:
+            name = f"{name} in {line}"
+        text = words.lagged(self.cells, name, back)
+        return _Text(text, _COMPARISON) if abs(back) > 1 else _named(text)
+
+    def _coefficient(self, shown: str | float) -> _Text:
+        if not isinstance(shown, str):
+            return _value(shown)
+        return _named(self.names.short(shown) + " coefficient" * (shown in self.headings))
 
     def _cell(self, slot: int) -> _Text:
         cells, store = self.cells, self.store
         if slot in self.known:
-            return self.known[slot]
+            return self._coefficient(self.known[slot])
         if cells.recurrent and cells.fitted is not None:
             axis = 1 if cells.down else 2
             own, home = store.places(slot), store.places(cells.fitted[self.row])
@@ -115,11 +123,12 @@ class _Speller:
             if own[0] == home[0] and not is_setting:
                 step = key(0, 1, 0) if cells.down else key(0, 0, 1)
                 pair = store.index.find(store.keys[slot] - np.array([step, 0]))
-                return self._column(pair, int(home[axis] - own[axis]))
+                return self._column(pair, max(int(home[axis] - own[axis]), 0))
         if slot in self.moving:
             return self.formula(slot)
         if slot in self.columns:
-            return self._column(self.columns[slot], 0)
+            slots = self.columns[slot]
+            return self._column(slots, rows_back(cells, slots, self.own.rows))
         if within := [slots for slots in self.columns.values() if slot in slots]:
             if self.by_name and within[0][0] == slot:
                 name = self._column(within[0], 0)
@@ -127,10 +136,11 @@ class _Speller:
         elif self.by_name or slot not in self.everywhere:
             label = self.labels.short(np.array([slot]))[0]
             if label and (slot in self.everywhere or len(cells.sets) > 1):
-                return _named(label)
-        return _value(
-            float(store.numbers[slot]) if store.tags[slot] == NUMBER else store.value(slot)
-        )
+                return _named(self.names.short(label))
+        if store.tags[slot] != NUMBER:
+            return _value(store.value(slot))
+        digits = words.ALL_DIGITS if self.formulas.owners[slot] < 0 else _CALCULATED_DIGITS
+        return _value(float(f"{store.numbers[slot]:.{digits}g}"))
 
     def _reference(self, slot: int, node: Node) -> Reference | None:
         block = self.formulas.block_at(slot)
@@ -174,8 +184,8 @@ class _Speller:
             return self._range(reference)
         if isinstance(node, Literal):
             if isinstance(node.value, Varying):
-                return _value(float(node.value.values[self.formulas.positions[slot]]))
-            return _value(node.value)
+                return _value(float(node.value.values[self.formulas.positions[slot]]), True)
+            return _value(node.value, True)
         if isinstance(node, Name):
             definition = self.formulas.names.definition(node, block.sheet)
             local = _Text(node.name.removeprefix("_xlpm."))
@@ -234,26 +244,52 @@ class _Speller:
             total = part if added and not i else _joined("+" if added else "-", total, part)
         return total
 
+    def estimate(self, rows: FitRows) -> str:
+        cells, row, self.parts = self.cells, self.row, 0
+        if cells.fitted is not None:
+            return self.formula(int(cells.fitted[row])).words
+        if cells.observed_keys is None:
+            raise _Unspellable
+        return self.rest_of_miss(int(rows.homes.slots[row]), int(cells.observed_keys[row])).words
 
-def formula_equation(
+
+def formula_equations(
     compiled: Compiled,
     rows: FitRows,
     cells: FitCells,
     labels: Labels,
-    row: int,
-    shown: Sequence[str | float],
-) -> str | None:
-    """That of one row, with what is to be `shown` for each coefficient."""
-    speller, response = _Speller(compiled, cells, labels, row, shown), words.response(cells, labels)
+    names: Names,
+    coefficients: tuple[Sequence[str], Sequence[float]],
+    where: Callable[[Ints], str | None],
+) -> tuple[str, str] | None:
+    """With the coefficients' names, and with their values. `where` says where a piece holds."""
+    response = words.response(cells, labels)
+    if cells.recurrent and cells.fitted is not None:
+        response = labels.heading(cells.fitted) or response
+    names.short(response)
+    pieces: dict[tuple[str, str], list[Ints]] = {}
+    kinds = alike_rows(compiled, rows, cells)
+    spellers = [
+        [_Speller(compiled, cells, labels, names, int(own[-1]), shown) for shown in coefficients]
+        for own in kinds
+    ]
     try:
-        if cells.fitted is not None:
-            right = speller.formula(int(cells.fitted[row]))
-            response = (cells.recurrent and labels.heading(cells.fitted)) or response
-        elif cells.observed_keys is not None:
-            home, observed = rows.homes.slots[row], cells.observed_keys[row]
-            right = speller.rest_of_miss(int(home), int(observed))
-        else:
-            return None
+        for by_name, _ in spellers:  # to meet all the names that must be told apart
+            by_name.estimate(rows)
+        for own, (by_name, by_value) in zip(kinds, spellers):
+            pieces.setdefault((by_name.estimate(rows), by_value.estimate(rows)), []).append(own)
     except _Unspellable:
         return None
-    return f"{_named(words.left_side(response)).words} = {right.words}"
+    if not 0 < len(pieces) <= MOST_PIECES:
+        return None
+    places: list[str | None] = [""]
+    if len(pieces) > 1:
+        places = [where(np.sort(np.concatenate(own))) for own in pieces.values()]
+    if None in places:
+        return None
+    left = _named(names.short(words.left_side(response))).words
+    named, valued = (
+        f"{left} = " + "; ".join(f"{text}{place}" for text, place in zip(texts, places))
+        for texts in zip(*pieces)
+    )
+    return named, valued

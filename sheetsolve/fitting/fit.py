@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.trials import Halt
 
 _LARGEST_DESIGN = 100_000_000
+_ROUNDING = 0.05  # of the typical residual: the most that an equation's rounding moves an estimate
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,24 @@ class _Analysis:
         found = words.matched_terms(self.cells, self.labels, self.slopes)
         return (found[0], self.x * found[1]) if found else ((), self.x)
 
+    def rounded(self, values: Floats) -> list[float]:
+        """The coefficients, with the digits that an equation needs to give the estimates."""
+        rooms, roots = np.full(len(values), np.inf), np.sqrt(self.rows.weights)
+        if self.slopes is not None:
+            # An exact fit has no residuals to go by.
+            typical = np.linalg.norm(roots * self.rows.residuals) / math.sqrt(len(roots))
+            room = max(_ROUNDING * typical, 1e-6 * np.ptp(roots * self.rows.fitted)) / len(values)
+            steepest = np.array([np.abs(roots * lane).max() for lane in self.slopes.T])
+            np.divide(room, steepest, out=rooms, where=steepest * room > 0)
+        return list(map(words.rounded, values.tolist(), rooms.tolist()))
+
     def linear_equation(self, terms: Sequence[Term], values: Floats) -> str | None:
         if self.slopes is None:
             return None
         rest = np.abs(self.rows.fitted - self.slopes @ self.x).max()
         size = np.abs(self.rows.observed).max() + (np.abs(self.slopes) @ np.abs(self.x)).max()
-        return words.linear_equation(self.response, terms, values, bool(rest > 1e-9 * size))
+        offset = bool(rest > 1e-9 * size)
+        return words.linear_equation(self.response, terms, self.rounded(values), offset)
 
     def described(self, fit: Fit, terms: Sequence[Term], values: Floats, along: Ints | None) -> Fit:
         """With its equation, its meanings and its plot."""
@@ -112,17 +126,18 @@ class _Analysis:
             equation, named = self.linear_equation(terms, values), None
             sentences = meanings.of_terms(subject, terms, values)
         else:
-            from sheetsolve.fitting.equation import formula_equation
+            from sheetsolve.fitting.equation import formula_equations
+            from sheetsolve.fitting.pieces import where
 
-            whose = f", for {groups.groups[0].name}" if groups.own_coefficients else ""
-            row = int(groups.groups[0].rows[-1])
-            equation, named = (
-                (text := formula_equation(compiled, rows, cells, labels, row, own)) and text + whose
-                for own in (self.x.tolist(), names)
-            )
+            short = words.Names([self.response, plotter.x_label or "", *names])
+            x = None if plotter.along is None else plotter.x
+            place = partial(where, cells, groups.groups, short.short(plotter.x_label or ""), x)
+            shown = names, self.rounded(self.x)
+            found = formula_equations(compiled, rows, cells, labels, short, shown, place)
+            named, equation = found or (None, None)
             if self.slopes is not None:
-                shape = plotter.shape(words.without_unit(subject))
-                bare = list(map(words.without_unit, names))
+                shape = plotter.shape(short.short(subject), short)
+                bare = list(map(short.short, names))
                 sentences = meanings.of_curve(shape, bare, self.x, self.slopes)
         loose = [key for key, why in fit.reasons.items() if why == "undetermined"]
         return replace(
@@ -168,25 +183,22 @@ class _Analysis:
         (cell,) = self.cells.addresses(np.array([row]))
         return f"Observation {row + 1:,}" + (f" ({cell})" if cell else "")
 
-    def _term_checks(
-        self, names: list[str], rows: Influence, inflation: Floats, p_values: Floats
-    ) -> list[Check]:
+    def _term_checks(self, names: list[str], rows: Influence, inflation: Floats) -> list[Check]:
         found, is_term = [], ~self.fit.constant
         if self.linear and is_term.sum() > 1:
             found.append(checks.collinearity(names, inflation))
         if is_term.any():
-            found.append(checks.significant_terms(names, p_values, is_term, bool(self.free.all())))
             found.append(checks.sample_size(self.fit, rows, int(is_term.sum())))
         return found
 
-    def diagnostics(self, terms: dict[str, str], p_values: Floats, every_row: bool) -> Diagnostics:
+    def diagnostics(self, terms: dict[str, str], every_row: bool) -> Diagnostics:
         fit, rows, found = self.fit, self.influence, []
         keys = [key for key, free in zip(terms, self.free) if free]
         names, vif, correlations = [terms[key] for key in keys], {}, {}
         if rows:
             inflation = diagnostics.variance_inflation(fit)
             found = checks.assumptions(fit, rows, self._place)
-            found += self._term_checks(names, rows, inflation, p_values[self.free])
+            found += self._term_checks(names, rows, inflation)
             if self.linear:
                 vif = {k: v for k, v in zip(keys, inflation.tolist()) if not math.isnan(v)}
                 correlations = checks.correlations(fit, names, self.response)
@@ -199,6 +211,7 @@ class _Analysis:
             checks.residuals(fit, rows, chosen, self.cells.addresses(chosen)),
             checks.against_fitted(fit, np.array(sorted(shown))),
             checks.against_normal(np.sort(fit.errors)),
+            tuple(compress(keys, ~fit.constant)) if rows else (),
         )
 
     def result(self, cells: list[str], wanted: Statistics) -> Fit:
@@ -221,7 +234,6 @@ class _Analysis:
             names,
         )
         tested["notes"] += tuple(self.notes())
-        p_values = np.array(list(tested["p_values"].values()), np.float64)
         quartiles = np.interp(np.arange(5) * (fit.n - 1) / 4, np.arange(fit.n), np.sort(fit.errors))
         named = dict(zip(keys, names))
         (f, f_p_value), (aic, bic) = fit.f_test, fit.information_criteria
@@ -254,13 +266,13 @@ class _Analysis:
             equation=None,
             meanings={},
             line=self.line(),
-            diagnostics=self.diagnostics(named, p_values, wanted.all_residuals),
+            diagnostics=self.diagnostics(named, wanted.all_residuals),
             stability=None,
             holdout=None,
             plot=Plot(),
             covariance_root=root,
         )
-        return self.described(found, terms, values, wanted.along)
+        return self.described(checks.with_significance(found), terms, values, wanted.along)
 
 
 def _validated(analysis: _Analysis, fit: Fit, wanted: Statistics, limits: Limits) -> Fit:

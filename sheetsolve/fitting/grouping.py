@@ -10,7 +10,7 @@ from sheetsolve.cells.store import key
 from sheetsolve.cells.values import NUMBER, TEXT
 from sheetsolve.fitting import words
 from sheetsolve.fitting.columns import FitCells, is_numeric, sources
-from sheetsolve.fitting.words import figure
+from sheetsolve.fitting.words import plain_figure
 from sheetsolve.model.compilation import Compiled
 from sheetsolve.model.labels import Labels
 
@@ -27,7 +27,6 @@ class Group(NamedTuple):
 class Grouping(NamedTuple):
     along: Ints | None  # the slots of x, if the estimates are made from one
     groups: Sequence[Group]
-    own_coefficients: bool = False  # the groups' formulas name different ones
 
 
 def neighbours(cells: FitCells, slots: Ints) -> list[Ints]:
@@ -74,7 +73,7 @@ class _Grouper:
     def _level(self, slot: int, heading: str) -> str:
         value = self.store.value(slot)
         if isinstance(value, float):
-            return f"{heading} = {figure(value)}" if heading else figure(value)
+            return f"{heading} = " * bool(heading) + plain_figure(value, 4)
         return str(value or "")
 
     def _names(self, members: list[Ints], columns: list[Ints]) -> list[list[str]]:
@@ -123,7 +122,7 @@ def grouping(
     if along is not None:
         return Grouping(along, whole)
     marks, others = grouper.by_settings(), list[Ints]()
-    inputs = cells.inputs if len(cells.inputs) < 2 else sources(compiled, cells)
+    inputs = cells.inputs if len(cells.inputs) < 2 else sources(compiled, cells, lags=True)
     if not cells.recurrent and (numeric := [one for one in inputs if is_numeric(store, one)]):
         along = max(numeric, key=grouper.levels)
         others = [slots for slots in inputs if slots is not along]
@@ -132,7 +131,4 @@ def grouping(
         if any(grouper.levels(slots) > limit for slots, limit in zip(others, most)):
             along, others = None, []
     groups = grouper.groups(marks, others)
-    if groups is None:
-        return Grouping(None, whole)
-    coefficients = {frozenset(grouper.read_by(one.rows[0]) & grouper.variables) for one in groups}
-    return Grouping(along, groups, len(coefficients) > 1)
+    return Grouping(None, whole) if groups is None else Grouping(along, groups)

@@ -7,21 +7,23 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sheetsolve.arrays import Floats
+from sheetsolve.arrays import Floats, Ints, distinct
 from sheetsolve.fitting.statistics import Term
-from sheetsolve.fitting.words import are_dates, figure
+from sheetsolve.fitting.words import are_dates, figure, plain_figure
 
 if TYPE_CHECKING:
     from sheetsolve.fitting.new_rows import Curve
 
 UNDETERMINED = "Other values would fit as well, so this one means nothing alone."
-# Multiples of the data's own size. The first are close together, as EXP soon overflows.
-_FAR = np.array([*2.0 ** np.arange(1, 11), 1e6, 1e12, 1e24, 1e48])
+# Multiples of the data's range. The first are close together, as EXP soon overflows, and are not
+# whole, or a wave might seem to stand still.
+_FAR = np.exp([*np.arange(-3, 7.5, 0.7), 14, 28, 55, 110])
 _SAME = 1e-5
+_FEWEST = 4  # distinct values of x. Through fewer, one shape passes for another.
 _SLIGHT = 0.02  # of the larger change, below which the opposite one goes unmentioned
 
 
@@ -48,14 +50,27 @@ def of_terms(subject: str, terms: Sequence[Term], values: Floats) -> list[str]:
 
 
 def _alike(values: Floats, wanted: Floats) -> bool:
-    return bool(np.abs(values - wanted).max() <= _SAME * np.abs(wanted).max())
+    room = _SAME * np.ptp(wanted) + 1e-9 * np.abs(wanted).max()
+    return bool(math.isfinite(room) and np.abs(values - wanted).max() <= room)
 
 
-def _limit(values: Floats) -> float:
+def _gradient(values: Floats, along: Floats) -> float | None:
+    """If they lie on a straight line that is not level."""
+    low, high = along.argmin(), along.argmax()
+    gradient = float((values[high] - values[low]) / (along[high] - along[low]))
+    is_straight = _alike(values - values[low], gradient * (along - along[low]))
+    return gradient if is_straight and gradient else None
+
+
+def _limit(values: Floats, room: float) -> float:
     """NaN unless they settle."""
     known = values[np.isfinite(values)]
-    settled = len(known) > 1 and abs(known[-1] - known[-2]) <= _SAME * np.abs(known).max()
-    return float(known[-1]) if settled else math.nan
+    return float(known[-1]) if len(known) > 1 and abs(known[-1] - known[-2]) <= room else math.nan
+
+
+class _Landmark(NamedTuple):
+    words: str
+    general: str = ""  # without the figures that data sets need not share
 
 
 @dataclass(frozen=True)
@@ -66,86 +81,117 @@ class Shape:
     fitted: Floats
     along: str | None = None
     x: Floats | None = None
-    curves: Mapping[str, "Curve"] = field(default_factory=dict)  # by the data set's name
+    # By the data set's name.
+    rows: Mapping[str, Ints] = field(default_factory=dict)
+    curves: Mapping[str, "Curve"] = field(default_factory=dict)
 
     @property
     def _on_dates(self) -> bool:
         return self.x is not None and are_dates(self.along or "", self.x)
 
+    @property
+    def _is_one_way(self) -> bool:
+        """Whether it is a single curve that only rises, or only falls."""
+        if self.x is None or not self.curves or len(self.rows) > 1:
+            return False
+        steps = np.diff(self.fitted[np.argsort(self.x)])
+        return bool(steps.min() >= 0 or steps.max() <= 0)
+
     def _further(self, amount: float) -> str:
         if self._on_dates:
-            return "day later" if amount == 1 else f"{figure(amount)} days"
+            return "day later" if math.isclose(amount, 1) else f"{figure(amount)} days"
         return f"{figure(amount)} more of {self.along}"
 
     def landmarks(self, values: Floats) -> dict[int, str]:
         """Of the coefficients that are a level of a curve, or an x where something happens."""
         each = {name: self._landmarks(curve, values) for name, curve in self.curves.items()}
-        found: dict[int, str] = {}
-        for name, own in each.items():
-            for i, text in own.items():
-                in_all = all(other.get(i) == text for other in each.values())
-                found.setdefault(i, text if in_all else f"For {name}, {text}")
+        found = {}
+        for i in {i for own in each.values() for i in own}:
+            marks = {name: own[i] for name, own in each.items() if i in own}
+            first = next(iter(marks.values()))
+            same = [name for name, mark in marks.items() if mark == first]
+            akin = [name for name, mark in marks.items() if mark.general == first.general != ""]
+            names, text = (akin, first.general) if len(akin) > len(same) else (same, first.words)
+            if len(names) < len(self.rows):
+                text = f"For {' and '.join(names)}, {text}"
+            found[i] = f"In each data set, {text}" if text == first.general else text
         return found
 
-    def _landmarks(self, curve: "Curve", values: Floats) -> dict[int, str]:
+    def _landmarks(self, curve: "Curve", values: Floats) -> dict[int, _Landmark]:
         assert self.x is not None
-        y, along, size, near = self.subject, self.along, np.abs(self.x).max(), np.ptp(self.x) / 50
-        least = np.abs(self.x[self.x != 0]).min()
-        probes = [size * _FAR, -size * _FAR, least / _FAR, np.zeros(1)]
+        y, along, span, near = self.subject, self.along, np.ptp(self.x), np.ptp(self.x) / 50
+        least, room = np.abs(self.x[self.x != 0]).min(), _SAME * float(np.ptp(self.fitted))
+        probes = [self.x.max() + span * _FAR, self.x.min() - span * _FAR, least / _FAR, np.zeros(1)]
         probes += [values, values - near, values + near]
         if (bands := curve.at(np.concatenate(probes)[:, None])) is None:
             return {}
         *ends, zero, here, before, after = np.split(
             bands.estimates, np.cumsum([len(one) for one in probes[:-1]])
         )
-        high, low, small = map(_limit, ends)
+        high, low, small = (_limit(end, room) for end in ends)
         small = zero[0] if math.isfinite(zero[0]) else small
-        found = {}
+        found, place = {}, f"at this value of {along}."
         for i, value in enumerate(values.tolist()):
             shown, bend = figure(value), here[i] - (before[i] + after[i]) / 2
-            if math.isclose(value, zero[0], rel_tol=1e-9):
-                found[i] = f"{y} is {shown} where {along} is 0."
-            for level, way in ((high, "grows"), (small, "falls towards 0"), (low, "falls")):
+            for level, way in ((low, "falls"), (small, "falls towards 0"), (high, "grows")):
                 if math.isclose(value, level, rel_tol=_SAME):
-                    found.setdefault(i, f"{y} levels off at {shown} as {along} {way}.")
+                    found[i] = _Landmark(f"{y} levels off at {shown} as {along} {way}.")
+            if math.isclose(value, zero[0], rel_tol=1e-9) and not abs(value - high) <= room:
+                found[i] = _Landmark(f"{y} is {shown} where {along} is 0.")
             for start in (small, low):
-                if abs(2 * here[i] - start - high) < _SAME * abs(high - start):
-                    start, end = (v * (abs(v) > _SAME * abs(high - start)) for v in (start, high))
-                    levels = f"from {figure(start)} to {figure(end)}"
-                    found[i] = f"{y} is halfway {levels} at this value of {along}."
-            is_bent = abs(bend) > _SAME * np.ptp(self.fitted)
-            if is_bent and abs(before[i] - after[i]) < 1e-7 * abs(bend):
-                turn = "peak" if bend > 0 else "low"
-                found[i] = f"{y} reaches its {turn} of {figure(here[i])} at this value of {along}."
+                rise = abs(high - start)
+                if rise > room and abs(2 * here[i] - start - high) < _SAME * rise:
+                    first, last = (figure(v * (abs(v) > _SAME * rise)) for v in (start, high))
+                    found[i] = _Landmark(
+                        f"{y} is halfway from {first} to {last} {place}",
+                        f"{y} is halfway to its final level {place}",
+                    )
+            if abs(bend) > room and abs(before[i] - after[i]) < 1e-7 * abs(bend):
+                is_outdone = (np.sign(bend) * (self.fitted - here[i])).max() > room
+                turn, which = "peak" if bend > 0 else "low", "a" if is_outdone else "its"
+                found[i] = _Landmark(
+                    f"{y} reaches {which} {turn} of {figure(here[i])} {place}",
+                    f"{y} reaches a {turn} {place}",
+                )
         return found
 
-    def _slope(self, value: float, slopes: Floats) -> str | None:
+    def _slope(self, x: Floats, value: float, slopes: Floats) -> str | None:
         """Of a coefficient that multiplies x or its logarithm, where nothing else varies."""
-        if (x := self.x) is None or np.ptp(self.fitted - value * slopes) > _SAME * np.ptp(
-            self.fitted
-        ):
+        rest = self.fitted - value * slopes
+        if any(np.ptp(rest[rows]) > _SAME * np.ptp(value * slopes) for rows in self.rows.values()):
             return None
-        steps = (self._further(1), 1, x), (f"doubling of {self.along}", math.log(2), np.log(x))
-        for step, size, column in steps:
-            if _alike(slopes, column):
-                way = "lower" if value < 0 else "higher"
-                change = f"{figure(abs(value) * size)} {way} for each {step}"
-                return f"{self.subject} is {change}."
-        return None
+        if gradient := _gradient(slopes, x):
+            change, step = value * np.sign(gradient), self._further(1 / abs(gradient))
+        elif gradient := _gradient(slopes, np.log2(x)):
+            change, step = value * gradient, f"doubling of {self.along}"
+        else:
+            return None
+        way = "lower" if change < 0 else "higher"
+        return f"{self.subject} is {figure(abs(change))} {way} for each {step}."
 
-    def _rate(self, value: float, slopes: Floats) -> str | None:
+    def _follows(self, values: Floats, logarithms: Floats) -> bool:
+        """Whether in each data set the values are in proportion to e to those powers."""
+        for rows in self.rows.values():
+            top = rows[logarithms[rows].argmax()]
+            if not _alike(values[rows], values[top] * np.exp(logarithms[rows] - logarithms[top])):
+                return False
+        return True
+
+    def _rate(self, x: Floats, value: float, slopes: Floats) -> str | None:
         """Of a coefficient that multiplies x in an exponent, or is the power of x."""
-        if self.x is None or not value:
+        y, along, fitted = self.subject, self.along, self.fitted
+        if not value:
             return None
-        y, along = self.subject, self.along
-        if abs(value) < 50 and _alike(np.log(self.x) * self.fitted, slopes):
+        is_power = _alike(slopes, np.where(x == 0, 0, np.log(x) * fitted))
+        if is_power and abs(value) < 50 and self._follows(fitted, value * np.log(x)):
             return f"{y} is multiplied by {figure(2**value)} for each doubling of {along}."
-        for x, sign in product((self.x, self.x - self.x.min()), (1, -1)):
-            far = int(np.abs(x).argmax())
-            level = self.fitted[far] - sign * slopes[far] / x[far]
-            if _alike(sign * x * (self.fitted - level), slopes):
+        for run, sign in product((x, x - x.min()), (1, -1)):
+            far = int(np.abs(run).argmax())
+            level = fitted[far] - sign * slopes[far] / run[far]
+            gaps = fitted - level
+            if _alike(sign * run * gaps, slopes) and self._follows(gaps, sign * value * run):
                 change = "doubles" if sign * value > 0 else "halves"
-                if abs(level) > _SAME * np.ptp(self.fitted):
+                if abs(level) > _SAME * np.ptp(fitted):
                     y = f"The gap between {y} and {figure(level)}"
                 return f"{y} {change} for each {self._further(math.log(2) / abs(value))}."
         return None
@@ -153,7 +199,8 @@ class Shape:
     def _where(self, row: int) -> str:
         if self.x is None or self._on_dates:
             return ""
-        return f" where {self.along} is {figure(float(self.x[row]))}"
+        digits = 4 + int(math.log10(max(np.abs(self.x).max() / (np.ptp(self.x) or math.inf), 1)))
+        return f" where {self.along} is {plain_figure(float(self.x[row]), digits)}"
 
     def _nudged(self, name: str, value: float, slopes: Floats) -> str:
         """By a round step, small enough for the slopes to hold over it."""
@@ -166,14 +213,14 @@ class Shape:
         (verb, size, row), (other, lesser, other_row) = changes
         opening = f"Raising {name} by {figure(step)} {verb} {y} by"
         first, second = self._where(row), self._where(other_row)
-        if _alike(slopes, slopes[:1]):
+        if np.ptp(slopes) <= _SAME * steepest:
             return f"{opening} about {figure(step * size, 2)} in every row."
         opening += f" up to {figure(step * size, 2)}"
         if lesser <= _SLIGHT * size:
             return f"{opening}{first and ', most'}{first}."
         higher, lower = (self.fitted[sign * slopes > _SLIGHT * size] for sign in (1, -1))
         is_steeper, is_flatter = higher.min() > lower.max(), higher.max() < lower.min()
-        if self.curves and (is_steeper or is_flatter):
+        if (is_steeper or is_flatter) and self._is_one_way:
             return (
                 f"Raising {name} by {figure(step)} makes the curve "
                 f"{'steeper' if is_steeper else 'flatter'}, and moves {y} by up to "
@@ -195,11 +242,13 @@ class Shape:
         for sign, kind in ((1, "proportional"), (-1, "inversely proportional")):
             if _alike(sign * value * slopes, self.fitted):
                 return f"{y} is {kind} to {name}."
-        return (
-            self._slope(value, slopes)
-            or self._rate(value, slopes)
-            or self._nudged(name, value, slopes)
-        )
+        found = None
+        if (x := self.x) is not None and len(distinct(x)) >= _FEWEST:
+            found = self._slope(x, value, slopes) or self._rate(x, value, slopes)
+            rest = self.fitted - value * slopes
+            if not found and np.ptp(rest) < _SAME * np.ptp(self.fitted):
+                found = f"The gap between {y} and {figure(rest[0])} is proportional to {name}."
+        return found or self._nudged(name, value, slopes)
 
 
 def of_curve(shape: Shape, names: Sequence[str], values: Floats, slopes: Floats) -> list[str]:

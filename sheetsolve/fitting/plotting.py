@@ -10,7 +10,7 @@ from sheetsolve.arrays import Floats, Ints, distinct
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.fitting import words
 from sheetsolve.fitting.checks import MOST_PLOTTED, evenly
-from sheetsolve.fitting.columns import FitCells, lines
+from sheetsolve.fitting.columns import FitCells, lines, rows_back
 from sheetsolve.fitting.grouping import Group, Grouping, neighbours
 from sheetsolve.fitting.intervals import Bands, Uncertainty
 from sheetsolve.fitting.meanings import Shape
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from sheetsolve.fitting.new_rows import Curve
 
 _ON_A_CURVE, _ON_A_LINE = 120, 25  # points
+_MOST_ON_CURVES, _MOST_HALVINGS = 3000, 16
+_UNSEEN = 0.01  # of the estimates' range: how far a line may pass from one
 _DECADES = 200  # the ratio of the largest x to the least, from which the axis may be logarithmic
 
 
@@ -35,6 +37,38 @@ def _spans_decades(x: Floats) -> bool:
     middle = sizes[len(sizes) // 2]
     share = math.log(middle / sizes[0]) / math.log(sizes[-1] / sizes[0])
     return bool(abs(share - 0.5) < abs(middle / sizes[-1] - 0.5) - 0.05)
+
+
+def _thinned(x: Floats, y: Floats, most: int) -> Ints:
+    """So many points evenly, and up to as many more where a line through those misses. x rises."""
+    kept = evenly(len(x), most)
+    if len(kept) == len(x):
+        return kept
+    missed = np.flatnonzero(np.abs(np.interp(x, x[kept], y[kept]) - y) > _UNSEEN * np.ptp(y))
+    if len(missed) > most:
+        # Each stretch keeps its highest and lowest, since even steps would make false waves.
+        stretches = np.array_split(missed, most // 2)
+        missed = np.array([one[[y[one].argmin(), y[one].argmax()]] for one in stretches]).ravel()
+    return distinct(np.append(kept, missed))
+
+
+def _refined(curve: "Curve", x: Floats, y: Floats, logarithmic: bool, most: int) -> Floats | None:
+    """Where to draw a curve, so that it passes through the rows' estimates. None if too many."""
+    along, back = (np.log(x), np.exp) if logarithmic else (x, np.positive)
+    grid, room = np.linspace(along.min(), along.max(), _ON_A_CURVE), _UNSEEN * np.ptp(y)
+    for _ in range(_MOST_HALVINGS):
+        finer = np.interp(np.arange(2 * len(grid) - 1) / 2, np.arange(len(grid)), grid)
+        if len(grid) > most or (bands := curve.at(back(finer)[:, None])) is None:
+            return None
+        drawn, between = bands.estimates[::2], bands.estimates[1::2]
+        missed = along[np.abs(np.interp(along, grid, drawn) - y) > room]
+        if not missed.size:
+            break
+        halved = np.abs((drawn[1:] + drawn[:-1]) / 2 - between) > room
+        halved[np.clip(grid.searchsorted(missed) - 1, 0, len(halved) - 1)] = True
+        grid = np.sort(np.append(grid, finer[1::2][halved]))
+    found: Floats = np.clip(back(grid), x.min(), x.max())
+    return found
 
 
 def _line(x: Floats, bands: Bands) -> FittedLine:
@@ -93,6 +127,11 @@ class Plotter:
     def _has_predictors(self) -> bool:
         return bool(self.cells.inputs) and not self.cells.recurrent
 
+    def _spread(self, group: Group, most: int) -> tuple[Ints, Ints]:
+        """Its rows in the order of x, and enough of them to show its shape."""
+        rows = group.rows[np.argsort(self.x[group.rows])]
+        return rows, rows[_thinned(self.x[rows], self.fitted[rows], most)]
+
     def _clock(self) -> Ints | None:
         """For estimates that follow from each other: the rising column that their table has."""
         cells, store = self.cells, self.store
@@ -123,23 +162,25 @@ class Plotter:
     def x_label(self) -> str | None:
         if self.along is None:
             return None if self._has_predictors else "Observation"
-        return words.column_name(self.cells, self.labels, self.along[self.groups[0].rows])
+        cells, slots = self.cells, self.along[rows := self.groups[0].rows]
+        back = rows_back(cells, slots, rows) if self.is_read else 0
+        return words.lagged(cells, words.column_name(cells, self.labels, slots), back)
 
     @cached_property
     def _is_straight(self) -> bool:
         """Whether each group's estimates and their slopes all lie on straight lines."""
         if self.slopes is None or not self.is_read:
             return False
-        for rows in (group.rows[evenly(len(group.rows))] for group in self.groups):
-            x, lanes = self.x[rows], np.column_stack([self.fitted[rows], self.slopes[rows]])
+        for rows in (group.rows for group in self.groups):
+            x = self.x[rows]
             low, high = x.argmin(), x.argmax()
-            if len(set(x.tolist())) < min(3, len(self.values) + 1):
+            if len(set(x[evenly(len(x))].tolist())) < min(3, len(self.values) + 1):
                 return False
-            drawn = lanes[low] + np.outer(
-                (x - x[low]) / (x[high] - x[low]), lanes[high] - lanes[low]
-            )
-            if (np.abs(drawn - lanes) > 1e-9 * np.abs(lanes).max(axis=0)).any():
-                return False
+            shares = (x - x[low]) / (x[high] - x[low])
+            for lane in (whole[rows] for whole in (self.fitted, *self.slopes.T)):
+                drawn = lane[low] + shares * (lane[high] - lane[low])
+                if np.abs(drawn - lane).max() > 1e-9 * np.abs(lane).max():
+                    return False
         return True
 
     def curve(self, group: Group) -> "Curve | None":
@@ -157,29 +198,34 @@ class Plotter:
             self._curves[group.name] = found
         return self._curves[group.name]
 
-    def shape(self, subject: str) -> Shape:
+    def shape(self, subject: str, names: words.Names) -> Shape:
         if self.along is None or self.x_label is None:
             return Shape(subject, self.fitted)
         curves = {one.name: curve for one in self.groups if (curve := self.curve(one))}
-        return Shape(subject, self.fitted, words.without_unit(self.x_label), self.x, curves)
+        along = names.short(self.x_label)
+        return Shape(subject, self.fitted, along, self.x, dict(self.groups), curves)
 
     def _smooth(
         self, group: Group, logarithmic: bool, uncertainty: Uncertainty | None
     ) -> FittedLine | None:
         if (curve := self.curve(group)) is None:
             return None
-        x = self.x[group.rows]
-        x = x[x > 0] if logarithmic else x
-        if not x.size or not np.ptp(x):
+        rows = group.rows[self.x[group.rows] > 0] if logarithmic else group.rows
+        if not rows.size or not np.ptp(x := self.x[rows]):
             return None
-        grid = (np.geomspace if logarithmic else np.linspace)(x.min(), x.max(), _ON_A_CURVE)
         # A formula that tests x, as for a season, means nothing between the rows.
         tried = x[evenly(len(x), 12)]
-        near = curve.at(np.outer(tried, [1 - 1e-9, 1, 1 + 1e-9]).reshape(-1, 1))
+        nudges = np.outer(np.minimum(np.abs(tried), np.ptp(x)), [-1e-9, 0, 1e-9])
+        near = curve.at((tried[:, None] + nudges).reshape(-1, 1))
         if near is None:
             return None
         jumps = np.ptp(near.estimates.reshape(-1, 3), axis=1)
         if np.count_nonzero(~(jumps <= 1e-4 * np.ptp(self.fitted))) > 1:
+            return None
+        grid = _refined(
+            curve, x, self.fitted[rows], logarithmic, _MOST_ON_CURVES // len(self.groups)
+        )
+        if grid is None:
             return None
         bands = curve.at(grid[:, None], uncertainty)
         return _line(grid, bands) if bands else None
@@ -211,7 +257,8 @@ class Plotter:
         if first != last:
             return None
         chosen = np.flatnonzero(runs == first)
-        chosen = chosen[evenly(len(chosen))]
+        x, y = store.numbers[clock[chosen]], store.numbers[slots[chosen]]
+        chosen = chosen[_thinned(x, y, MOST_PLOTTED)]
         slots, slopes = slots[chosen], None
         trace = self.compiled.functions.trace(self.values)
         if uncertainty and trace.graph.exact:
@@ -223,7 +270,7 @@ class Plotter:
         self, group: Group, logarithmic: bool, uncertainty: Uncertainty | None
     ) -> FittedLine:
         """Through the rows' own estimates."""
-        rows = group.rows[np.argsort(self.x[group.rows])[evenly(len(group.rows))]]
+        _, rows = self._spread(group, MOST_PLOTTED)
         rows = rows[self.x[rows] > 0] if logarithmic else rows
         x, estimates = self.x[rows], self.fitted[rows]
         slopes = None if self.slopes is None else self.slopes[rows]
@@ -237,9 +284,9 @@ class Plotter:
         return _line(x, self._bands(estimates, slopes, uncertainty))
 
     def _points(self, group: Group, notable: Ints) -> Ints:
-        rows = group.rows[np.argsort(self.x[group.rows])]
+        rows, enough = self._spread(group, MOST_PLOTTED // len(self.groups))
         kept = np.zeros(len(self.x), bool)
-        kept[notable] = kept[rows[evenly(len(rows), MOST_PLOTTED // len(self.groups))]] = True
+        kept[notable] = kept[enough] = True
         return rows[kept[rows]]
 
     def plot(self, response: str, uncertainty: Uncertainty | None, notable: Ints) -> Plot:

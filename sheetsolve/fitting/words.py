@@ -1,23 +1,25 @@
 """A fit in the sheet's own words: its response, its terms and its linear equation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
 from sheetsolve.cells.address import column_letters
-from sheetsolve.fitting.columns import FitCells
+from sheetsolve.cells.headings import without_unit
+from sheetsolve.fitting.columns import FitCells, rows_back
 from sheetsolve.fitting.statistics import INTERCEPT, Term
 from sheetsolve.model.labels import Labels
 
-IN_EQUATION = 5  # significant digits: one more than is shown elsewhere, to calculate with
 UNNAMED = "Observed"
 _VAGUE = re.compile(r"(?i)(obs|observed|observations?|actuals?|measured|data|values?)\W*")
 _MOMENT = re.compile(r"(?i)\b(date|day|week|month|quarter|year|period)s?\b")
 _SETS = {"batch", "data", "group", "rep", "replicate", "run", "sample", "series", "set", "trial"}
 _MOST_IN_EQUATION = 30
+_FEWEST_DIGITS, ALL_DIGITS = 5, 15  # of a number in an equation
+_OPERATOR = re.compile(r"[-−+*/^×=<>]")
 
 
 def figure(value: float, digits: int = 4) -> str:
@@ -26,6 +28,40 @@ def figure(value: float, digits: int = 4) -> str:
     if 10**digits <= abs(rounded) < 1e13:
         return f"{rounded if digits < 4 else value:,.0f}"
     return f"{value + 0.0:,.{digits}g}".replace("e", "E")
+
+
+def plain_figure(value: float, digits: int = ALL_DIGITS) -> str:
+    """For what may be a year, which takes no comma."""
+    text = figure(value, digits)
+    return text.replace(",", "") if abs(value) < 10_000 else text
+
+
+def rounded(value: float, room: float) -> float:
+    """For an equation: as short as it can be and stay within `room` of the value."""
+    fewest = max(_FEWEST_DIGITS, len(f"{abs(value):.0f}") * (abs(value) < 1e13))
+    tried = (float(f"{value:.{digits}g}") for digits in range(fewest, ALL_DIGITS))
+    return next((short for short in tried if abs(short - value) <= room), value)
+
+
+def has_operator(name: str) -> bool:
+    """Outside brackets."""
+    return bool(_OPERATOR.search(re.sub(r"\(.*?\)|\[.*?\]", "", name)))
+
+
+class Names:
+    """Leaves the unit off a name, unless that is what tells it from another one met so far."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._met: dict[str, set[str]] = {}
+        for name in names:
+            self.short(name)
+
+    def short(self, name: str) -> str:
+        bare = without_unit(name)
+        if not name.startswith(bare + " "):  # as in LN(Price)
+            bare = name
+        self._met.setdefault(bare, set()).add(name)
+        return name if len(self._met[bare]) > 1 else bare
 
 
 def _shared_words(headings: Sequence[str]) -> str:
@@ -51,21 +87,25 @@ def subject(response: str) -> str:
     return "the estimate" if _VAGUE.fullmatch(response) else response
 
 
-def without_unit(name: str) -> str:
-    return re.sub(r"(?<=\S) [(\[].*", "", name)
-
-
 def left_side(response: str) -> str:
     return "Estimate" if _VAGUE.fullmatch(response) else response
 
 
-def column_name(cells: FitCells, labels: Labels, slots: Ints) -> str:
-    if heading := labels.heading(slots):
-        return heading
-    if len(cells.inputs) < 2:
-        return "x"
+def line_name(cells: FitCells, slots: Ints) -> str:
     _, row, column = cells.store.address(slots.max())
     return f"column {column_letters(column)}" if cells.down else f"row {row}"
+
+
+def column_name(cells: FitCells, labels: Labels, slots: Ints) -> str:
+    return labels.heading(slots) or ("x" if len(cells.inputs) < 2 else line_name(cells, slots))
+
+
+def lagged(cells: FitCells, name: str, back: int) -> str:
+    if abs(back) < 2:
+        return {1: "previous ", 0: "", -1: "next "}[back] + name
+    return (
+        f"{name} {abs(back)} {'rows' if cells.down else 'columns'} {'back' if back > 0 else 'on'}"
+    )
 
 
 def are_dates(name: str, values: Floats) -> bool:
@@ -100,19 +140,25 @@ def matched_terms(
         for slots, values in map(columns.__getitem__, alike):
             signs[i] = np.sign(values @ slope)
             if np.allclose(values, signs[i] * slope, rtol=1e-12, atol=0):
-                terms.append(_column_term(column_name(cells, labels, slots), values))
+                name, back = column_name(cells, labels, slots), rows_back(cells, slots)
+                terms.append(_column_term(lagged(cells, name, back), values))
                 break
         else:
             return None
     return (terms, signs) if len({term.name for term in terms}) == len(terms) else None
 
 
-def linear_equation(response: str, terms: Sequence[Term], x: Floats, offset: bool) -> str:
+def _factor(name: str) -> str:
+    base = re.sub(r"\^-?[\d.]+$", "", name)
+    return f"({base}){name[len(base) :]}" if has_operator(base) else name
+
+
+def linear_equation(response: str, terms: Sequence[Term], x: Sequence[float], offset: bool) -> str:
     pieces = []
-    for term, value in zip(terms[:_MOST_IN_EQUATION], x.tolist()):
-        pieces.append(f"{'−' if value < 0 else '+'} {figure(abs(value), IN_EQUATION)}")
+    for term, value in zip(terms[:_MOST_IN_EQUATION], x):
+        pieces.append(f"{'−' if value < 0 else '+'} {plain_figure(abs(value))}")
         if term.name != INTERCEPT:
-            pieces.append(f"× {term.spelled or term.name}")
+            pieces += [f"× {_factor(one)}" for one in (term.spelled or term.name).split(" × ")]
     if len(terms) > _MOST_IN_EQUATION:
         pieces.append("+ …")
     if offset:

@@ -64,6 +64,12 @@ def _add_cells(page: Page, result: SolveResult, parts: Iterable[Part]) -> None:
         for row, items in enumerate(part.rows if naming is not None else (), top):
             cell = _RELATION.split(str(items[naming or 0]))[0]
             cell = cell if "!" in cell else f"{quoted(result.model.sheet)}!{cell}"
+            named = {header.split()[0]: item for header, item in zip(part.headers, items)}
+            if isinstance(estimate := named.get("Estimate"), float):
+                ends = (named.get(end) for end in ("Lower", "Upper"))
+                reaches = [abs(end - estimate) for end in ends if isinstance(end, float)]
+                if reach := min(filter(None, reaches), default=0.0):
+                    page.sheet.intervals[row] = estimate, reach
             for column, header in enumerate(part.headers, 2):
                 if header in _SPREADS:
                     page.sheet.measures[row, column] = cell

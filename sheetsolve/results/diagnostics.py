@@ -48,6 +48,8 @@ class Diagnostics(Record):
     residuals: tuple[Residual, ...]  # of a long table, the notable ones unless all were asked for
     against_fitted: Points = field(repr=False, metadata=FOR_REPORTS)
     against_normal: Points = field(repr=False, metadata=FOR_REPORTS)
+    # The coefficients that must differ from zero, which an intercept need not.
+    tested: tuple[str, ...] = field(default=(), repr=False, metadata=FOR_REPORTS)
 
     def check(self, name: str) -> Check:
         return {check.name: check for check in self.checks}[name]

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 LEAST_CHANCE = 0.0001
 _DIGITS = 4
 _MOST_DIGITS = 9
+_MOST_FOR_AN_ERROR = 12
 _MOST_DECIMALS = 9  # past these, the zeros are too many to count
 _LARGEST_FIXED = 1e13
 _NOISE = 1e-6  # beside larger values, a solver's rounding
@@ -21,6 +22,7 @@ class Figure(float):
     """A statistic. It knows its decimals, since its column may hold others of any size."""
 
     decimals: int
+    size: float  # the ends of an interval take their estimate's, and so its notation
 
     @classmethod
     def of(cls, value: float, like: float | None = None, error: float | None = None) -> Self:
@@ -28,7 +30,9 @@ class Figure(float):
         found, size = cls(value), abs(like or value)
         nines = 1 - size if 0.999 < size < 1 else 0.0  # an R² must not round to 1
         finest = max((_decimals(step, 2) for step in (error, nines) if step), default=-math.inf)
-        found.decimals = int(max(_decimals(size), min(finest, _decimals(size, _MOST_DIGITS))))
+        most = _decimals(size, _MOST_FOR_AN_ERROR if error else _MOST_DIGITS)
+        found.decimals = int(max(_decimals(size), min(finest, most)))
+        found.size = size if error else abs(value)
         if isinstance(value, int):
             found.decimals = 0
         return found
@@ -58,6 +62,7 @@ def notation(numbers: Sequence[float], measured: bool = False) -> Notation:
     sizes = [size for size in sizes if size > floor]
     whole = max(1 - _decimals(largest, 1), 1)
     if figures:
+        whole = max(1 - _decimals(max(n.size for n in figures), 1), 1)
         each = [n.decimals if isinstance(n, Figure) else 0 for n in numbers]
         wanted, room = max(each), _DIGITS + 2
         # The smallest gives up a digit, if that lets all share their decimals.
@@ -69,8 +74,8 @@ def notation(numbers: Sequence[float], measured: bool = False) -> Notation:
         wanted = _enough(sizes, max(_decimals(smallest), apart, 0 if measured else 2))
         each, room = [], _MOST_DIGITS + 1
     if wanted > _MOST_DECIMALS or largest >= _LARGEST_FIXED:
-        digits = (n.decimals - _decimals(abs(n), 1) for n in figures)
-        return Notation([min(max([_DIGITS - 1, *digits]), _DIGITS + 1)] * count, True)
+        digits = (n.decimals - _decimals(n.size, 1) for n in figures)
+        return Notation([min(max([_DIGITS - 1, *digits]), _MOST_FOR_AN_ERROR)] * count, True)
     if whole + wanted <= room or measured:
         return Notation([max(wanted, 0)] * count)
     each = each or [

@@ -126,6 +126,11 @@ def tests(estimates: Estimates, key: str) -> list[Item]:
     return figures
 
 
+def holds_zero(ends: Sequence[float | None]) -> bool:
+    low, high = ends
+    return (low is None or low <= 0) and (high is None or high >= 0)
+
+
 def _profiles(estimates: Estimates) -> Mapping[str, Sequence[float | None]]:
     return estimates.profile_intervals if isinstance(estimates, Fit) else {}
 
@@ -139,6 +144,9 @@ def coefficient_table(
         error, t, p, *ends = tests(estimates, key)
         if key in profiles:
             name, ends = f"{name} *", _ends(estimates, key, profiles[key])
+            plain = estimates.confidence_intervals[key]
+            if plain and holds_zero(plain) != holds_zero(profiles[key]):
+                t = p = None  # they go with the plain interval
         rows.append(
             [name, estimate(estimates, key), *ends, error, t, p, cells[i] if cells else None]
         )

@@ -50,6 +50,8 @@ class NewSheet:
     # The workbook's cell that one of these repeats or measures, and whose number format it takes.
     repeats: dict[tuple[int, int], str] = field(default_factory=dict)
     measures: dict[tuple[int, int], str] = field(default_factory=dict)
+    # For a row that gives an interval: the estimate, and how far the nearer end is from it.
+    intervals: dict[int, tuple[float, float]] = field(default_factory=dict)
     # Long columns from A2 downwards. Any other cell in their rows must be to the right of them.
     lanes: list[Lane] = field(default_factory=list)
 
@@ -57,9 +59,12 @@ class NewSheet:
         """Unless one would hide the value. A date's standard error is no date."""
         for place, cell in (self.repeats | self.measures).items():
             (value, style), own = self.cells[place], formats.of(cell)
+            if own and (interval := self.intervals.get(place[0])):
+                own = own.for_interval(*interval)
             if own is None or (own.is_moment and place in self.measures):
                 continue
-            if isinstance(value, int | float) and own.shows(value):
+            is_fine = place[0] in self.intervals and not own.is_moment
+            if isinstance(value, int | float) and (is_fine or own.shows(value)):
                 self.cells[place] = value, replace(style, number_format=own.code)
                 self.widths[place[1]] = max(self.widths[place[1]], min(own.width(value), 40))
 

@@ -1,5 +1,6 @@
 """The number formats that a workbook gives its cells, for a report that repeats their values."""
 
+import math
 import re
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -38,6 +39,9 @@ _BUILT_IN = {
 }
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]', re.IGNORECASE)
 _MOST_HIDDEN = 0.005  # of a value, by rounding
+_MOST_ADDED = 6  # decimals
+_STEPS_TO_AN_END = 5  # of the last digit shown, from an estimate to the end of its interval
+_DIGITS = re.compile(_LITERALS.pattern + r"|e[-+]0+|([0#?](?:[0#?,]*[0#?])?)\.?([0#?]*)", re.I)
 
 
 class OwnFormat(NamedTuple):
@@ -50,6 +54,28 @@ class OwnFormat(NamedTuple):
             return 0 <= value < 2_958_466  # else Excel shows ####
         hidden = abs(value - round(value / self.unit, 0) * self.unit) if self.unit else 0.0
         return hidden <= _MOST_HIDDEN * abs(value)
+
+    def for_interval(self, estimate: float, reach: float) -> "OwnFormat | None":
+        """With the decimals that tell an estimate from an end so far from it, if a few will do."""
+        if self.is_moment:
+            parts = _LITERALS.sub("", self.code).lower()
+            if re.search("[hs]", parts) or (reach >= 1 and "d" in parts):
+                return self
+            return self._replace(code=_BUILT_IN[14 if reach >= 1 else 22])
+        size, unit = abs(estimate) or reach, self.unit
+        if not unit:
+            decimals = next(found[2] for found in _DIGITS.finditer(self.code) if found[1])
+            unit = 10.0 ** (math.floor(math.log10(size)) - len(decimals))
+        wanted = min(reach / _STEPS_TO_AN_END, 2 * _MOST_HIDDEN * size)
+        if (
+            more := next((i for i in range(_MOST_ADDED + 1) if unit <= wanted * 10**i), None)
+        ) is None:
+            return None
+
+        def longer(found: re.Match[str]) -> str:
+            return f"{found[1]}.{'0' * (len(found[2]) + more)}" if found[1] and more else found[0]
+
+        return OwnFormat(_DIGITS.sub(longer, self.code), False, self.unit / 10**more)
 
     def width(self, value: float) -> int:
         """Enough characters, as Excel shows #### in too few."""

@@ -17,8 +17,10 @@ from scipy import stats
 from sheets import as_bytes, author, parts_of, value
 
 import sheetsolve
+from sheetsolve.fitting.checks import with_significance
 from sheetsolve.reports.sheets import report_sheets
 from sheetsolve.reports.terminal import print_parts
+from sheetsolve.results.fit import coefficient_table
 
 X = np.arange(1.0, 21)
 NOISE = np.random.default_rng(1).normal(size=20)
@@ -268,6 +270,32 @@ def test_a_formula_that_tests_x_is_drawn_only_at_its_rows():
     assert solved(cells, **GOAL).fit.plot.sets[0].line.x == X.tolist()
 
 
+@pytest.mark.parametrize(
+    ("count", "equation", "shape", "start"),
+    [
+        (730, "a*sin(x/b)", lambda x, a, b: a * np.sin(x / b), (8, 1.1)),
+        (9000, "a*exp(-(x-b)^2/8)", lambda x, a, b: a * np.exp(-((x - b) ** 2) / 8), (50, 1715)),
+    ],
+)
+def test_the_chart_follows_many_waves_and_a_narrow_peak(count, equation, shape, start):
+    x = np.arange(float(count))
+    y = shape(x, *start) + 0.1 * np.random.default_rng(0).normal(size=count)
+    options = {"equation": equation, "start": dict(zip("ab", start))}
+    fit = fitted({"x": x, "y": y}, "y", None, **options).fit
+    (drawn,), estimates = fit.plot.sets, shape(x, *fit.coefficients.values())
+    through = np.interp(x, drawn.line.x, drawn.line.estimates)
+    np.testing.assert_allclose(through, estimates, atol=0.011 * np.ptp(estimates))
+    assert x[estimates.argmax()] in drawn.x and len(drawn.x) < 900 and len(drawn.line.x) <= 3000
+
+
+def test_waves_too_many_to_draw_fill_their_whole_height():
+    x = np.arange(8000.0)
+    y = 5 * np.sin(x / 1.1) + 0.1 * np.random.default_rng(0).normal(size=8000)
+    line = fitted({"x": x, "y": y}, "y", None, equation="a*sin(x/1.1)").fit.plot.sets[0].line
+    assert len(line.x) <= 3000
+    assert all(np.ptp(part) > 9.5 for part in np.array_split(line.estimates, 80))
+
+
 def test_several_predictors_give_observed_against_fitted():
     data = {"a": X, "b": NOISE, "y": DECAY}
     assert fitted(data, "y", "a,b").fit.plot.x_label is None
@@ -282,11 +310,31 @@ def test_a_column_has_one_notation_and_a_cell_keeps_its_own_format(tmp_path):
     result, shown, _ = summary(tmp_path, book, **GOAL)
     a, b = values(result)
     # The intercept needs its decimals to differ from the ends of its interval.
-    assert (shown("a")[0], shown("b")[0]) == (f"{a:,.3f}", f"{b:.5f}")
+    assert (shown("a")[0], shown("b")[0]) == (f"{a:,.4f}", f"{b:.5f}")
     book.active["H2"].number_format, book.active["H3"].number_format = '"$"#,##0.00', "0.0%"
     (tmp_path / "again").mkdir()
     _, shown, _ = summary(tmp_path / "again", book, **GOAL)
-    assert (shown("a")[0], shown("b")[0]) == (f"${a:,.2f}", f"{b:.1%}")
+    assert (shown("a")[0], shown("b")[0]) == (f"${a:,.3f}", f"{b:.3%}")
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        ("0", "{:.2f}"),
+        ("0.000", "{:.3f}"),
+        ('0" in 10s";-0" in 10s"', "{:.2f} in 10s"),
+        ("0.0E+00", "{:.5E}"),
+        ("General", None),
+    ],
+)
+def test_an_estimate_is_told_from_the_ends_of_its_interval(tmp_path, code, wanted):
+    y = 2017 + 0.5 * X + 0.4 * NOISE
+    book = author(decay({"B2": y, "C2:C21": "=$H$2+$H$3*A{r}"} | TOTAL))
+    book.active["H2"].number_format = code
+    _, shown, _ = summary(tmp_path, book, **GOAL)
+    peer, texts = sm.OLS(y, sm.add_constant(X)).fit(), shown("a")[:3]
+    assert len(set(texts)) == 3 and len(set(map(len, texts))) == 1
+    assert not wanted or texts == list(map(wanted.format, (peer.params[0], *peer.conf_int()[0])))
 
 
 def test_a_model_that_is_no_fit_keeps_its_cells_formats(tmp_path):
@@ -305,6 +353,17 @@ def test_a_profile_interval_takes_the_plain_ones_place():
     at = shown.index("b *")
     assert shown[at + 2 : at + 4] == [-0.25, "no limit"]
     assert sum(str(content).startswith("* A profile interval") for content in shown) == 1
+
+
+@pytest.mark.parametrize(("ends", "flagged"), [((0.01, 9.0), False), ((None, 9.0), True)])
+@pytest.mark.parametrize("slope", [0, 1])
+def test_the_significance_check_goes_by_a_profile_interval(ends, flagged, slope):
+    fit = fitted({"x": X, "y": slope * X + NOISE}, "y", "x").fit
+    assert fit.diagnostics.check("significance").flagged == (not slope)
+    fit = with_significance(replace(fit, profile_intervals={"x": ends}))
+    assert fit.diagnostics.check("significance").flagged == flagged
+    table = coefficient_table(fit, ["Intercept", "x"], 2)
+    assert (table.rows[1][table.headers.index("p-value")] is None) == (flagged == bool(slope))
 
 
 def test_a_narrow_terminal_keeps_the_names_and_the_intervals(monkeypatch, capsys):
