@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -25,6 +26,7 @@ _COLOURS = {
     **dict.fromkeys(["optimal", "local_optimum", "done", "clean"], "green"),
     **dict.fromkeys(["feasible", "incomplete"], "yellow"),
 }
+_LESSER = ("t", "z", "Standard error")  # the p-value and the interval say as much
 
 
 def _text(item: Item, style: str = "") -> Text:
@@ -33,10 +35,15 @@ def _text(item: Item, style: str = "") -> Text:
 
 
 def _table(table: Table, width: int) -> Grid:
-    """In a narrow terminal, the gaps and the headers of numbers give way before the names do."""
+    """In a narrow terminal, gaps, headers and lesser columns give way before the names do."""
     columns = list(map(column_texts, zip(*table.rows)))
     lines = ([*header.split("\n"), *texts] for header, texts in zip(table.headers, columns))
     is_tight = sum(max(map(len, texts)) + 3 for texts in lines) > width
+    least = ([*header.split(), *texts] for header, texts in zip(table.headers, columns))
+    lesser = [table.headers.index(header) for header in _LESSER if header in table.headers]
+    if lesser and sum(max(map(len, texts)) + 2 for texts in least) > width:
+        rows = [[*row[: lesser[0]], None, *row[lesser[0] + 1 :]] for row in table.rows]
+        return _table(replace(table, rows=rows).without_empty_columns(), width)
     grid = Grid(
         box=box.SIMPLE_HEAD,
         show_edge=False,

@@ -366,10 +366,11 @@ def test_the_significance_check_goes_by_a_profile_interval(ends, flagged, slope)
     assert (table.rows[1][table.headers.index("p-value")] is None) == (flagged == bool(slope))
 
 
-def test_a_narrow_terminal_keeps_the_names_and_the_intervals(monkeypatch, capsys):
+@pytest.mark.parametrize("width", ["80", "60"])
+def test_a_narrow_terminal_keeps_the_names_and_the_intervals(monkeypatch, capsys, width):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("COLUMNS", width)
     y = 1.8e6 + 7 * 1e4 * X + 9e4 * NOISE
     print_parts(fitted({"Advertising": 1e4 * X, "y": y}, "y", "Advertising").parts())
     plain = re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)
