@@ -30,7 +30,7 @@ from sheetsolve.reports.predictions import predictions_sheet
 from sheetsolve.results.base import SOLVED, Status
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.parts import counted
-from sheetsolve.results.predictions import Prediction, prediction_notices
+from sheetsolve.results.predictions import Origins, Prediction, prediction_notices
 from sheetsolve.results.ranking import RankedCurve, ranked
 from sheetsolve.results.regress import RegressResult
 from sheetsolve.results.solve import SolveResult
@@ -147,7 +147,10 @@ def _predict(plan: Plan, solved: _Solved, new: Rows) -> tuple[tuple[Prediction, 
         notices.append(f"Predictions are of the median {response.column}, not of its logarithm.")
     ranges = {name: plan.rows.entries[name] for name in new.entries if name not in plan.levels}
     rows = [new.data.rows[position] for position in new.positions.tolist()]
-    return bands.predictions(rows, new.entries, ranges), notices
+    cells = {name: layout.first_cell(name) for name in ranges}
+    is_in_its_units = undo or response == Factor(response.column)
+    origins = Origins(cells, layout.first_cell(response.column) if is_in_its_units else None, {})
+    return solved.run.dated(bands.predictions(rows, new.entries, ranges, origins)), notices
 
 
 def _regress(plan: Plan, ranking: Sequence[RankedCurve] = ()) -> RegressResult:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import Any, Unpack
 
@@ -27,6 +28,7 @@ from sheetsolve.model.model import Goal, Model
 from sheetsolve.reports import sheets
 from sheetsolve.reports.predictions import predictions_sheet
 from sheetsolve.results.base import SOLVED, Failure, Status
+from sheetsolve.results.predictions import Prediction
 from sheetsolve.results.solve import SheetResults, SolveResult
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solving import solution
@@ -151,9 +153,24 @@ class Run:
         notices += remarks
         if names:
             self.names[model.sheet] = names
+        result = replace(result, predictions=self.dated(result.predictions))
         return replace(
             found, result=replace(result, rmse_cell=cell, notices=(*result.notices, *notices))
         )
+
+    def dated(self, found: tuple[Prediction, ...]) -> tuple[Prediction, ...]:
+        """Only a cell's format tells that its number is a date."""
+        cells = found[0].origins.inputs if found else {}
+        formats = {name: self.document.formats.of(cell) for name, cell in cells.items()}
+        if not (names := [name for name, own in formats.items() if own and own.is_moment]):
+            return found
+        zero = (
+            datetime(1904, 1, 1)
+            if self.document.calculator.book.date1904
+            else datetime(1899, 12, 30)
+        )
+        days = dict.fromkeys(names, zero)
+        return tuple(replace(one, origins=one.origins._replace(day_zero=days)) for one in found)
 
     def finish(
         self, results: Sequence[SolveResult], more: Sequence[NewSheet] = ()

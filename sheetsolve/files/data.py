@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from numbers import Real
 from pathlib import Path
@@ -16,7 +16,6 @@ import numpy as np
 
 from sheetsolve.cells.address import Address
 from sheetsolve.cells.headings import plain_name
-from sheetsolve.cells.store import Store
 from sheetsolve.cells.values import BLANK, NUMBER, UNCOMPUTABLE
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.files.data_columns import (
@@ -123,6 +122,7 @@ class _Grid:
     sheet: str | None = None
     usual_mark: str = ""  # the decimal mark, where the kind of file implies one
     notices: tuple[str, ...] = ()
+    document: Document | None = None
 
 
 def _filled(row: _Row) -> list[Entry]:
@@ -159,7 +159,8 @@ def _text_grid(path: Path, encoding: str | None) -> _Grid:
     )
 
 
-def _sheet_grid(store: Store, sheet: int) -> _Grid:
+def _sheet_grid(document: Document, sheet: int) -> _Grid:
+    store = document.calculator.store
     slots = np.flatnonzero(store.tags != BLANK)
     slots = slots[store.places(slots)[0] == sheet]
     _, rows, columns = store.places(slots)
@@ -176,7 +177,7 @@ def _sheet_grid(store: Store, sheet: int) -> _Grid:
             entries[at] = str(value).upper() if isinstance(value, bool) else str(value)
     grid = np.full((len(numbers), width), "", object)
     grid[positions, columns - 1] = entries
-    return _Grid(grid.tolist(), numbers.tolist(), store.book.sheets[sheet].name)
+    return _Grid(grid.tolist(), numbers.tolist(), store.book.sheets[sheet].name, document=document)
 
 
 def _has_any(row: _Row, names: Collection[str]) -> bool:
@@ -187,15 +188,15 @@ def _workbook_grid(path: Path, sheet: str | None, known: Collection[str]) -> _Gr
     """The sheet that was showing, unless only another has the columns that are wanted."""
     document = Document(path, sheet)
     document.calculator.calculate()
-    store = document.calculator.store
+    sheets = range(len(document.calculator.book.sheets))
 
     def suits(grid: _Grid) -> bool:
         return len(grid.rows) > 1 and _has_any(grid.rows[_header(grid, known) or 0], known)
 
-    usual = _sheet_grid(store, document.sheet)
+    usual = _sheet_grid(document, document.sheet)
     if sheet is not None or not known or suits(usual):
         return usual
-    found = list(filter(suits, (_sheet_grid(store, i) for i in range(len(store.book.sheets)))))
+    found = list(filter(suits, (_sheet_grid(document, i) for i in sheets)))
     if len(found) > 1:
         names = ", ".join(repr(grid.sheet) for grid in found)
         raise SheetsolveError(f"the data could be on {names}. Choose with --sheet.")
@@ -243,6 +244,17 @@ def _body(grid: _Grid, top: int) -> tuple[list[int], list[int]]:
     return [i for i in kept if i not in subtotals], [*aside, *subtotals]
 
 
+def _formatted(column: Column, grid: _Grid, kept: Sequence[int]) -> Column:
+    """With the format of its first number. Dates from 1904 would be four years out elsewhere."""
+    if not (grid.document and grid.sheet) or np.isnan(column.numbers).all():
+        return column
+    row = grid.numbers[kept[int(np.isnan(column.numbers).argmin())]]
+    own = grid.document.formats.of(str(Address(grid.sheet, row, column.number)))
+    if own is None or (own.is_moment and grid.document.calculator.book.date1904):
+        return column
+    return replace(column, number_format=own.code)
+
+
 def _table(grid: _Grid, file: str, known: Collection[str]) -> Data:
     if len(grid.rows) < 2:
         raise SheetsolveError("it holds no table. Give a row of names with rows of data under it.")
@@ -260,7 +272,7 @@ def _table(grid: _Grid, file: str, known: Collection[str]) -> Data:
         noun = "rows" if len(left_out) > 1 else "row"
         notices += (f"Left out as a total or a note: {noun} {listed(left_out)}.",)
     return Data(
-        tuple(column.first(count) for column in columns),
+        tuple(_formatted(column.first(count), grid, kept) for column in columns),
         [grid.numbers[i] for i in kept[:count]],
         file,
         grid.sheet,

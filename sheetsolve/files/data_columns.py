@@ -33,6 +33,7 @@ class Column:
     number: int  # of the column in the file, from 1
     # The position of a value such as 1,234 whose decimal mark nothing in the file settles.
     ambiguous: int | None = None
+    number_format: str | None = None  # a workbook's own, or one for dates
 
     @property
     def missing(self) -> Bools:
@@ -110,6 +111,12 @@ def _first_ambiguous(entries: Sequence[Entry]) -> int | None:
     return None
 
 
+def _date_format(texts: Sequence[str], numbers: Floats) -> str | None:
+    if not texts or not all(map(_ISO_DATE.fullmatch, texts)):
+        return None
+    return "yyyy-mm-dd hh:mm" if (numbers % 1 > 0).any() else "yyyy-mm-dd"
+
+
 def read_column(name: str, number: int, entries: Sequence[Entry], usual: set[str]) -> Column:
     """`usual` holds the file's decimal marks, for a column that does not show its own."""
     marks = decimal_marks(sample(entries)) or usual
@@ -126,4 +133,5 @@ def read_column(name: str, number: int, entries: Sequence[Entry], usual: set[str
         for position in np.flatnonzero(np.isnan(numbers)).tolist()
         if (text := str(entries[position]).strip()).lower() not in gaps
     }
-    return Column(name, numbers, texts, number, ambiguous)
+    read = [str(entry).strip() for entry, value in spelled.items() if value is not None]
+    return Column(name, numbers, texts, number, ambiguous, _date_format(read, numbers))

@@ -6,6 +6,7 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -33,6 +34,7 @@ from sheetsolve.functions.spelling import text_moment
 from sheetsolve.model.locate import find_sheet, refuse_table_labels, side, usual_sheet
 from sheetsolve.results.recalc import Uncomputed
 from sheetsolve.xlsx import reader
+from sheetsolve.xlsx.own_formats import OwnFormats
 from sheetsolve.xlsx.patch import Patch
 from sheetsolve.xlsx.splice import CellChanges
 
@@ -105,6 +107,10 @@ class Document:
                 return slots
             self._located[place] = slots
         return self._located[place]
+
+    @cached_property
+    def formats(self) -> OwnFormats:
+        return OwnFormats(self._source)
 
     def comes_from(self, path: Path | None) -> None:
         self.path = path

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
 from sheetsolve.arrays import Floats
 from sheetsolve.fitting.tails import t_critical
 from sheetsolve.results.fit import Fit
-from sheetsolve.results.predictions import Prediction
+from sheetsolve.results.predictions import Origins, Prediction
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Bands:
         rows: Sequence[int],
         new: Mapping[str, Sequence[str | float]],
         old: Mapping[str, Sequence[str | float] | Floats],
+        origins: Origins,
     ) -> tuple[Prediction, ...]:
         """`new` has the inputs of each estimate, and `old` the data of those that are numbers."""
 
@@ -69,4 +71,4 @@ class Bands:
         outside = [tuple(name for name, out in zip(old, row) if out) for row in flags]
         inputs = [dict(zip(new, row)) for row in zip(*new.values())]
         figures = self.estimates.tolist(), pairs(self.prediction), pairs(self.confidence)
-        return tuple(map(Prediction, rows, inputs, *figures, outside))
+        return tuple(map(Prediction, rows, inputs, *figures, outside, repeat(origins)))

@@ -22,7 +22,7 @@ from sheetsolve.model.locate import side
 from sheetsolve.results.diagnostics import listed
 from sheetsolve.results.fit import Fit
 from sheetsolve.results.parts import spelled
-from sheetsolve.results.predictions import Prediction, prediction_notices
+from sheetsolve.results.predictions import Origins, Prediction, prediction_notices
 
 
 @dataclass(frozen=True)
@@ -114,18 +114,22 @@ def _refuse_unlike(compiled: Compiled, fitted: Ints) -> None:
 
 
 def _of_one_set(
-    store: Store, curve: Curve, fit: Fit, inputs: Sequence[_Input], new: Floats
+    cells: FitCells, own: Ints, curve: Curve, fit: Fit, inputs: Sequence[_Input], new: Floats
 ) -> tuple[Prediction, ...]:
     if (bands := curve.at(new, Uncertainty.of(fit))) is None:
         raise _no_curve()
-    entries, ranges = {}, {}
+    store, entries, ranges, places = cells.store, {}, {}, {}
     for one, values in zip(inputs, new.T.tolist()):
         name, tags = one.name + f" ({one.line})" * (one.name in entries), store.tags[one.slots]
+        places[name] = str(store.address(one.slots[tags.argmin()]))
         if TEXT in tags:
             entries[name] = [store.book.texts.strings[int(value)] for value in values]
         else:
             entries[name], ranges[name] = values, store.numbers[one.slots[tags == NUMBER]]
-    found = bands.predictions(range(1, len(new) + 1), entries, ranges)
+    response = None if cells.transform else cells.addresses(own[:1])[0]
+    found = bands.predictions(
+        range(1, len(new) + 1), entries, ranges, Origins(places, response, {})
+    )
     for failed in (one for one in found if np.isnan(one.prediction)):
         place = ", ".join(f"{name} is {spelled(value)}" for name, value in failed.inputs.items())
         raise SheetsolveError(f"the sheet's estimate has no value where {place}. Change --at.")
@@ -175,7 +179,7 @@ def predictions(
             if cells.fitted is not None:
                 _refuse_unlike(compiled, cells.fitted[own])
             raise _no_curve()
-        for one in _of_one_set(cells.store, curve, fit, parts, new):
+        for one in _of_one_set(cells, own, curve, fit, parts, new):
             if len(sets) > 1:
                 one = replace(one, inputs={"Data set": name, **one.inputs})
             found.append(one)

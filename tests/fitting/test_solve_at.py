@@ -1,8 +1,10 @@
 """`solve --at`: predictions from the user's own sheet, against statsmodels and SciPy."""
 
 import json
+from datetime import datetime
 
 import numpy as np
+import openpyxl
 import pytest
 import statsmodels.api as sm
 from fits import curve_cells, solved_curve
@@ -99,6 +101,27 @@ def test_a_linear_sheet_with_a_column_of_texts(tmp_path, capsys):
     shown = [cell.value for row in stored(report["output"], "Predictions") for cell in row]
     assert pytest.approx(expected.predicted_mean[0]) in shown
     assert [row[0].value for row in stored(report["output"])["A2:A13"]] == AGE.tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "code", "typed", "value", "shown_as"),
+    [
+        (43_900, "d-mmm-yy", "2020-06-01", datetime(2020, 6, 1), "d-mmm-yy"),
+        (2000, "General", "2030", 2030, "0"),
+    ],
+)
+def test_predictions_look_like_the_data(tmp_path, capsys, first, code, typed, value, shown_as):
+    path = write(tmp_path, curve_cells(first + AGE, WEIGHT / 10))
+    book = openpyxl.load_workbook(path)
+    for when, share in book.active["A2:B13"]:
+        when.number_format, share.number_format = code, "0.0%"
+    book.save(path)
+    output = tmp_path / "out.xlsx"
+    assert main(["solve", str(path), f"--at=Age={typed}", "-o", str(output)]) == 0
+    assert f" {typed} " in capsys.readouterr().out
+    when, *figures = list(stored(output, "Predictions").rows)[-1][1:7]
+    assert (when.value, when.number_format) == (value, shown_as)
+    assert [cell.number_format for cell in figures] == ["0.0%"] * 5
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,9 @@ class Layout:
         letters = column_letters(position + 1)
         return f"${letters}$2:${letters}${self.count + 1}"
 
+    def first_cell(self, name: str) -> str:
+        return f"{MODEL}!{column_letters(self.design.position(name) + 1)}2"
+
     def made_from(self, names: Collection[str]) -> list[int]:
         """The fields that the terms need, given the data that they come from."""
         fields = enumerate(self.design.fields)
