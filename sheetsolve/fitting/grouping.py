@@ -27,6 +27,7 @@ class Group(NamedTuple):
 class Grouping(NamedTuple):
     along: Ints | None  # the slots of x, if the estimates are made from one
     groups: Sequence[Group]
+    own_coefficients: bool = False  # the groups' formulas name different ones
 
 
 def neighbours(cells: FitCells, slots: Ints) -> list[Ints]:
@@ -131,4 +132,7 @@ def grouping(
         if any(grouper.levels(slots) > limit for slots, limit in zip(others, most)):
             along, others = None, []
     groups = grouper.groups(marks, others)
-    return Grouping(None, whole) if groups is None else Grouping(along, groups)
+    if groups is None:
+        return Grouping(None, whole)
+    coefficients = {frozenset(grouper.read_by(one.rows[0]) & grouper.variables) for one in groups}
+    return Grouping(along, groups, len(coefficients) > 1)
