@@ -1,6 +1,6 @@
 """Finding a fit in a sheet with no saved model, from its formulas.
 
-A fit is a cell that totals an error for each row, and the constants that all the rows' estimates
+A fit is a cell that totals an error for each row, and the constants that the rows' estimates
 share.
 """
 
@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
-from sheetsolve.cells.values import BLANK, NUMBER
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.graph.nodes import Form, Operation
@@ -18,13 +17,13 @@ from sheetsolve.graph.structure import Structure
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.precedents import SUMS, rows_totalled, upstream
+from sheetsolve.model.sharing import MOST_COEFFICIENTS, Kind, Sharing
 from sheetsolve.model.sheet_functions import Trace
 from sheetsolve.model.sound_start import sound_start
 
 _TOTALS = {"SUM", "SUMSQ", "SUMXMY2", "SUMPRODUCT", "AVERAGE", "SUBTOTAL", "MAX"}
 _FEWEST_ROWS = 3
 _MOST_TOTALS = 60
-_MOST_COEFFICIENTS = 500
 
 
 @dataclass(frozen=True)
@@ -37,34 +36,7 @@ class Candidate:
     trace: Trace  # of the total, at a start that gives no error value if one was found
     observed: Floats  # that the estimates are taken from; a likelihood may have none
     linear: bool
-
-
-def _shared_constants(calculator: Calculator, blocks: dict[Block, Bools], rows: int) -> Ints:
-    """The numbers that nearly every row reads, directly or through a cell of their own."""
-    formulas, store = calculator.formulas, calculator.store
-    keys: list[Ints] = [np.empty(0, np.int64)]
-    counts = [np.empty(0)]
-    for block, cells in blocks.items():
-        # A formula that takes in whole columns stands for all the rows.
-        weight = rows if block.outputs.size >= rows > len(block) else 1
-        weight = (
-            rows if len(block) == 1 and rows_totalled(formulas, block.slots[0]) >= rows else weight
-        )
-        for reference in (r[np.flatnonzero(cells)] for r in block.reaches):
-            if reference.count == 1 and reference.height * reference.width < min(
-                rows, _MOST_COEFFICIENTS
-            ):
-                keys.append(reference.keys.ravel())
-                counts.append(np.full(keys[-1].size, weight * cells.sum()))
-    distinct, which = np.unique(np.concatenate(keys), return_inverse=True)
-    readers = np.bincount(which, np.concatenate(counts), len(distinct))
-    shared = calculator.occupy(distinct[readers >= max(_FEWEST_ROWS - 1, 0.6 * rows)]).tolist()
-    for slot in shared:
-        if len(named := formulas.named_by(slot)) < rows:
-            shared += [other for other in named.tolist() if other not in shared]
-    slots = np.array(shared, np.int64)
-    constant = (formulas.owners[slots] < 0) & np.isin(store.tags[slots], (NUMBER, BLANK))
-    return store.reading_order(slots[constant])
+    kinds: tuple[Kind, ...]  # of the constants that only a group of rows reads
 
 
 def _misses(structure: Structure, live: list[Operation]) -> tuple[Ints, Floats]:
@@ -98,8 +70,10 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
     rows = max((rows_totalled(formulas, slot) for slot in totals), default=0)
     if rows < _FEWEST_ROWS:
         return None
-    constants = _shared_constants(calculator, blocks, rows) if given is None else given
-    while 0 < len(constants) <= _MOST_COEFFICIENTS:
+    constants, kinds = (
+        Sharing(calculator, blocks, rows).constants() if given is None else (given, ())
+    )
+    while 0 < len(constants) <= MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
             trace = Trace(*cone.trace(store.numbers[constants]))
             if all(o.rule.chooses or s.all() for o, s in trace.strict.straight.items()):
@@ -124,7 +98,7 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
             objective, variables = (side_of(calculator, s) for s in (np.array([total]), constants))
             sheet, key = int(store.places(total)[0]), key or b"%d" % total
             model = Model(sheet, "detected", objective, goal or Goal.MINIMIZE, variables)
-            return Candidate(model, key, bool(goal), blocks, rows, trace, observed, linear)
+            return Candidate(model, key, bool(goal), blocks, rows, trace, observed, linear, kinds)
         constants = constants[inside]
     return None
 

@@ -92,7 +92,8 @@ class Readers:
 
     def _is_column(self, block: Block) -> bool:
         straight = np.ptp(block.rows) == 0 or np.ptp(block.columns) == 0
-        return len(block) >= max(0.6 * self.fit.rows, 3) and bool(straight)
+        groups = max((len(kind.slots) for kind in self.fit.kinds), default=1)
+        return len(block) >= max(0.6 * self.fit.rows / groups, 3) and bool(straight)
 
     def _others(self, block: Block) -> list[Ints]:
         """The columns that it reads besides its own."""
@@ -140,13 +141,16 @@ class Readers:
         return bool(heading) and heading[0] in _AXES
 
     def axes(self) -> dict[int, Block]:
-        """The constants that build the x column, such as a time step, with that column."""
+        """The constants that build the x column, its step and its first cell, with that column."""
         return {
             position: block
             for block, read in self._read.items()
             if not read.all() and self._is_axis(block, read)
-            for position in np.flatnonzero(read).tolist()
+            for position in np.flatnonzero(read | self._starts(block)).tolist()
         }
+
+    def _starts(self, block: Block) -> Bools:
+        return np.isin(self.slots, self.formulas.named_by(block.slots[0]))
 
     def seeds(self) -> Iterator[tuple[Bools, int, bool]]:
         """The constants that make up the first cell of a recurrence, as a population does.

@@ -40,7 +40,12 @@ class _Sorting:
             around = [replace(one, section="") for one in around]
         marks, self.sources = zip(*map(mark, around))
         self.marks = np.array(marks)
+        kinds = ((np.isin(slots, kind.slots), kind.heading) for kind in fit.kinds)
+        self.levels = [kind for kind in kinds if self._may_be_levels(*kind)]
+        self.is_level: Bools = np.any([self.free & False, *(m for m, _ in self.levels)], axis=0)
+        self.headings: list[Bools] = []  # that are held, with one notice for each line
         self.reasons: dict[int, str] = {}
+        self.mixed_up = False  # whether the data cannot tell some levels from other constants
         self.doubt: SheetsolveError | None = None
 
     @cached_property
@@ -63,6 +68,39 @@ class _Sorting:
         self.reasons |= reasons
         self.free[list(reasons)] = False
         return True
+
+    def _may_be_levels(self, members: Bools, heading: bool) -> bool:
+        """As each group's own dose or temperature looks, but each group's own guess too."""
+        if not self.real[members].any() or (self.marks[members] == Mark.FITTED).any():
+            return False
+        steps = np.diff(self.values[members])
+        if heading and ((steps > 0).all() or (steps < 0).all() or self.typed[members].any()):
+            return bool(steps.any())
+        return bool(self.typed[members].all() and (steps.any() or not steps.size))
+
+    def by_headings(self) -> None:
+        """One line may head the sets' columns and one their rows. More may as well be guesses."""
+        headings = [members for members, heading in self.levels if heading]
+        across = [np.ptp(self.store.places(self.slots[members])[1]) == 0 for members in headings]
+        for members, way in zip(headings, across):
+            reasons = dict.fromkeys(np.flatnonzero(members).tolist(), "")
+            if across.count(way) == 1 and self.hold(reasons):
+                self.headings.append(members)
+
+    def by_levels(self) -> None:
+        """Ask about groups' typed numbers, unless the other constants show them to be guesses."""
+        levels, others = self.free & self.is_level, self.free & ~self.is_level
+        guessed = (self.real & (self.marks != Mark.FITTED))[others].any()
+        unsure = others.any() and (not guessed or len(self.slots) > _MOST_CONSTANTS)
+        if levels.any() and (unsure or self.mixed_up):
+            keep = f"{self.by(np.flatnonzero(others))} keeps them" if others.any() else ""
+            self.doubt = SheetsolveError(
+                f"only some of the rows read {self.local(self.slots[levels])}, and the sheet does "
+                "not show whether those numbers are given or to be fitted. "
+                f"{keep or 'Name the given ones with --hold'}; "
+                f"{self.by(np.flatnonzero(self.free))} fits them too.",
+                str(self.store.address(self.slots[levels][0])),
+            )
 
     def by_themselves(self) -> None:
         """Constants that are given whether or not the data could determine them."""
@@ -95,6 +133,7 @@ class _Sorting:
             return
         while found := groups(self.calculator, self.fit, self.free, thorough=bool(marked)):
             if not any(self.hold(self._given_in(group)) for group in found):
+                self.mixed_up = any(self.is_level[group.members].any() for group in found)
                 doubtful = [group for group in found if not self._is_harmless(group)]
                 self.doubt = self._question(doubtful) if doubtful else None
                 return
@@ -113,6 +152,12 @@ class _Sorting:
             ((values != usual) & (count > 1) & real & unfitted, f"it was not left at {usual:g}"),
             (self.typed[members] & solved, "it was typed, where the rest were calculated"),
         ]
+        # A level of 0 or 1 is as given as the other groups' levels.
+        levels = self.is_level[members]
+        if levels.any() and not levels.all() and not (real & unfitted)[~levels].any():
+            why = f"the data cannot tell it from {self.local(self.slots[members[~levels]])}"
+            kin = np.any([m for m, _ in self.levels if m[members].any()], axis=0)
+            return dict.fromkeys(np.flatnonzero(kin).tolist(), f"{why}, and each group has its own")
         for chosen, why in signs[: 1 if group.by_columns else None]:
             if group.is_settled_by(chosen):
                 rest = self.local(self.slots[members[~chosen]])
@@ -167,21 +212,35 @@ class _Sorting:
         return f'--by "{side_of(self.calculator, self.slots[positions])}"'
 
     def notices(self) -> tuple[str, ...]:
-        return tuple(
-            f"{self.called(i)} was held at {self.values[i]:.15g}, because {why}. To fit it too, "
-            f"use {self.by(np.union1d(np.flatnonzero(self.free), [i]))}."
-            for i, why in sorted(self.reasons.items())
+        free = np.flatnonzero(self.free)
+        lines = [np.flatnonzero(members) for members in self.headings]
+        return (
+            *(
+                f"The numbers in {self.local(self.slots[line])} head the sets of data, and were "
+                f"kept. To fit them too, use {self.by(np.union1d(free, line))}."
+                for line in lines
+            ),
+            *(
+                f"{self.called(i)} was held at {self.values[i]:.15g}, because {why}. To fit it "
+                f"too, use {self.by(np.union1d(free, [i]))}."
+                for i, why in sorted(self.reasons.items())
+                if why
+            ),
         )
 
 
 @np.errstate(all="ignore")
 def without_givens(calculator: Calculator, fit: Candidate, model: Model, held: Ints) -> Model:
     """`model` is the fit's, less the cells that the user has `held`."""
-    if not 1 < len(fit.model.variables.slots) <= _MOST_CONSTANTS:
+    count = len(fit.model.variables.slots)
+    if count == 1 or (count > _MOST_CONSTANTS and not fit.kinds):
         return model
     sorting = _Sorting(calculator, fit, held)
-    sorting.by_themselves()
-    sorting.by_confounding()
+    sorting.by_headings()
+    if count <= _MOST_CONSTANTS:
+        sorting.by_themselves()
+        sorting.by_confounding()
+    sorting.by_levels()
     if sorting.reasons:
         from sheetsolve.model.holding import holding
 

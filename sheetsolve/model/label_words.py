@@ -12,7 +12,13 @@ _MEASURES = (
     r"acre|mile|metre|meter|litre|liter|second|minute|thousand|million|billion|person|case)s?|"
     r"ft|in|oz|ha|sq|bbl|mph|rpm|ppm|ppb|psi|bar|kcal|bn|percent|people|each|p\.a\.|'?000'?s?|1"
 )
-_ONE_UNIT = rf"(?:{_MONEY}|{_MEASURES})(?:(?:\^-?|-)[123]|⁻?[¹²³])?"
+# In their own case, as "Da" is a unit and "DA" a name.
+_SYMBOLS = (
+    r"(?-i:[GMkcmµμunpf]?(?:A|C|F|H|S|U|Hz|Pa|Ω|Ω|Gy|Sv|Bq|Ci|Da|eV|Nm|Ah|VA|lx|lm|cd|rad|ohms?|cal)"
+    r"|[µμ]ε|dB[Am]?|Å|[AI]U|R[FL]U|CFU)|a\.u\.?|lux|atm|torr|mmhg|[cdb]pm|degrees?|"
+    r"counts?|fraction|ratio|dimensionless|unitless"
+)
+_ONE_UNIT = rf"(?:{_MONEY}|{_MEASURES}|{_SYMBOLS})(?:(?:\^-?|-)[123]|⁻?[¹²³])?"
 # After "per" or a stroke any word will do, as in "$/widget".
 _UNIT = (
     rf"\(.*\)|\[.*\]|(?:in )?(?:{_MONEY})?{_ONE_UNIT}(?:[ ·*]{_ONE_UNIT}){{0,3}}"
@@ -35,6 +41,11 @@ def tidied(text: str) -> str:
 def is_unit(text: str) -> bool:
     """Whether it could be one. "m" or "Hours" is a name where no other stands beside it."""
     return len(text) < 30 and re.fullmatch(_UNIT, text, re.IGNORECASE) is not None
+
+
+def is_token(text: str) -> bool:
+    """Whether it is as short as a unit that no list has."""
+    return 0 < len(text) <= (12 if "/" in text else 4) and " " not in text
 
 
 def is_only_a_unit(text: str) -> bool:

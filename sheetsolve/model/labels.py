@@ -37,6 +37,7 @@ class Labels:
         empty = np.array([words.says_nothing(strings[i]) for i in used.tolist()], bool)
         kept = ~empty[which]
         self._ids = dict(zip(store.keys[slots[kept]].tolist(), used[which[kept]].tolist()))
+        self._marks = set(store.keys[slots[~kept]].tolist())
         self._merged = self._spread_merged()
         self._keys = np.array([-1, *self._ids], np.int64)
         self._lines: dict[int, tuple[Ints, Ints]] = {}
@@ -98,6 +99,33 @@ class Labels:
                 return True
         return False
 
+    def _among_units(self, cell: int, direction: int) -> bool:
+        """Whether a text is in a line of units, each right beside a name of its own."""
+        step, along = _STEPS[direction], _STEPS[1 - direction]
+        line = [cell]
+        for way in (-along, along):
+            for other in range(cell + way, cell + _LONGEST_RUN * way, way):
+                if other - step not in self._ids and other not in self._ids:
+                    break
+                line.append(other)
+        # A dash stands for no unit.
+        line = [c for c in line if c in self._ids or c in self._marks]
+        pairs = [(self._text(c - step), self._text(c)) for c in line]
+        names, units = zip(*pairs)
+        if len(pairs) < 2 or not all(n[:1].strip("$") for n in names) or words.is_note(names[0]):
+            return False
+        # A heading over several columns, or a category beside several rows, names no one of them.
+        if len(set(pairs)) > len(set(names)) or any(c - step in self._merged for c in line):
+            return False
+        known = [not unit or words.is_unit(unit) for unit in units]
+        if not all(k or words.is_token(unit) for k, unit in zip(known, units)):
+            return False
+        wordy = sum(n[0].isalpha() and (len(n) > 3 or not words.is_unit(n)) for n in names)
+        # Names differ from each other, but a unit may well be repeated.
+        repeated = len(set(units)) < len(units) and len(set(names)) == len(names)
+        enough = 2 * sum(known) >= len(known) or (repeated and any(known))
+        return enough and 2 * wordy >= len(names)
+
     def _label(self, cell: int, direction: int) -> str:
         """The name that ends at a text: that text, or the one past it if it is an aside."""
         step, chosen = _STEPS[direction], cell
@@ -106,9 +134,11 @@ class Labels:
             # A long name spills over the empty cells between it and its unit.
             while direction == _LEFT and earlier not in self._ids and chosen - earlier < 4 * step:
                 earlier -= step
-            if earlier not in self._ids or not self._is_aside(chosen, direction):
+            if earlier not in self._ids:
                 break
-            if not self._names_it(earlier, chosen, direction):
+            is_aside = self._is_aside(chosen, direction)
+            is_aside = is_aside and self._names_it(earlier, chosen, direction)
+            if not (is_aside or (chosen == cell and self._among_units(chosen, direction))):
                 break
             chosen = earlier
         text = self._text(chosen)
@@ -137,6 +167,11 @@ class Labels:
         along = _STEPS[1 - direction]
         fellows = (self._text(cell) for cell in (aside - along, aside + along))
         shared = direction == _ABOVE and earlier in self._merged
+        # A category may also be typed out beside each of its symbols.
+        shared |= len(text) == 1 and any(
+            self._ids.get(earlier + way) == self._ids[earlier] and self._text(aside + way) != text
+            for way in (-along, along)
+        )
         if text.isalpha() and (shared or len(text) == 1 or not text.islower()):
             return not shared and any(len(other) != 1 and words.is_unit(other) for other in fellows)
         return not shared or not text.isalnum()

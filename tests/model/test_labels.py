@@ -32,6 +32,27 @@ def test_a_name_is_found_past_its_unit(unit):
     assert ask("short", under, "A5:B5") == ["Time", "Level"]
 
 
+@pytest.mark.parametrize(
+    "units",
+    [("h", "AU"), ("V", "mA"), ("N", "µε"), ("M", "Ω"), ("-", "mM"), ("NTU", "K"), ("Gy", "ratio")],
+)
+def test_a_line_of_units_is_told_by_the_names_beside_it(units):
+    names = ["Time", "OD"]
+    under = {"A1": [[*names, "Model", "Error"], [*units, units[1]], [1, 5, 4, 1], [2, 6, 6, 0]]}
+    assert [ask("heading", under, place) for place in ("A3:A4", "B3:B4")] == names
+    beside = {"A1": [[name, unit, 1] for name, unit in zip(names, units)]}
+    assert ask("short", beside, "C1:C2") == names
+
+
+def test_symbols_are_names():
+    symbols, descriptions = ["Km", "V", "h", "k"], ["Half", "Top speed", "Hill slope", "Decay"]
+    assert ask("short", {"A1": [[symbol, 1] for symbol in symbols]}, "B1:B4") == symbols
+    cells = {"A1": [[*pair, 1] for pair in zip(descriptions, symbols)]}
+    assert ask("short", cells, "C1:C4") in (symbols, descriptions)
+    cells = {"A1": [[*pair, 1] for pair in zip(["Drug", "Drug", "Blank", "Blank"], symbols)]}
+    assert all(map(str.endswith, ask("short", cells, "C1:C4"), symbols))
+
+
 def test_any_word_is_a_unit_or_a_note_under_such_a_heading():
     rows = [["Name", "Unit", "Notes", "Value"], ["Stock", "crates", "rough", 1]]
     cells = {"A1": [*rows, ["Fleet", "vans", "leased", 2]]}
@@ -78,9 +99,9 @@ def test_a_title_or_a_note_names_nothing(top):
 
 
 def test_a_table_has_its_headers():
-    rows = [["Mass", "Speed"], ["kg", "Lap"], ["withdrawn", "n/a"], [1, 2], [3, 4]]
+    rows = [["Mass", "Speed"], ["kg", "Lap time"], ["withdrawn", "n/a"], [1, 2], [3, 4]]
     assert ask("heading", {"A1": rows}, "A4:A5", table="A2:B5") == "kg"
-    assert ask("heading", {"A1": rows}, "B4:B5") == "Lap"
+    assert ask("heading", {"A1": rows}, "B4:B5") == "Lap time"
 
 
 def test_a_defined_name_comes_before_an_address_and_after_a_label():
