@@ -15,7 +15,7 @@ from sheetsolve.model.precedents import rows_totalled
 
 MOST_COEFFICIENTS = 500
 _MOST_SETS = 100
-_LOOKUPS = {"VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP", "INDEX", "SUMIF", "SUMIFS"}
+_LOOKUPS = {"VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP", "INDEX"}
 _NONE: Ints = np.empty(0, np.int64)
 
 
@@ -32,12 +32,18 @@ class Sharing:
         self.calculator, self.rows = calculator, rows
         self.store, self.formulas = calculator.store, calculator.formulas
         self._lines: list[Ints] = []  # the slots that a reference runs over, row by row
+        # Those that are long, or that their formulas may also average, with those formulas.
+        self._columns: list[tuple[Block, Ints]] = []
         self._fixed: list[tuple[Ints, int]] = []  # keys, and how many rows read them all
         # By the part that they play: keys, and the key of a cell that reads each.
         self._parts: dict[tuple[object, ...], list[tuple[Ints, Ints]]] = {}
         for block, cells in blocks.items():
+            before = len(self._lines)
             for position in range(len(block.reaches)):
                 self._note(block, np.flatnonzero(cells), position)
+            ranges = not all(reference.is_cell for reference in block.reaches)
+            lines = self._lines[before:]
+            self._columns += [(block, s) for s in lines if len(s) >= (3 if ranges else 0.6 * rows)]
 
     def _note(self, block: Block, cells: Ints, position: int) -> None:
         whole, rows, filled = block.reaches[position], self.rows, block.outputs[0].size
@@ -57,7 +63,7 @@ class Sharing:
         corners = np.broadcast_to(key(reference.sheet, reference.top, reference.left), len(cells))
         if size >= most and reference.count == 1 and block.calls & _LOOKUPS:
             table = reference.occupied()
-            if 0 < len(table := table[self.store.tags[table] == NUMBER]) < most:
+            if 0 < len(table := table[self.store.tags[table] == NUMBER]) < 0.6 * most:
                 self._fixed.append((self.store.keys[table], rows))
         elif in_step or size >= most or (len(cells) > 1 and not for_a_set and _rises(corners)):
             if reference.count > 1 or for_all or in_step:
@@ -130,6 +136,7 @@ class Sharing:
         listed[self._behind(shared)] = True
         # A formula may as well run down a list of coefficients, for their logarithms or a penalty.
         lines = [s for s in self._lines if len(s) >= FEWEST_ROWS and listed[s].mean() < 0.5]
+        lines += [s for b, s in self._columns if listed[s].mean() >= 0.5 > listed[b.slots].mean()]
         for line in lines:
             data[line] = True
         data[self._rows_left_out([line for line in lines if self._is_typed(line)])] = True

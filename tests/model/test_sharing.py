@@ -46,6 +46,9 @@ def varied(cells):
         ("=$K$2*EXP(-$K$3*(A{r}-$A$17))", {}),
         ("=$K$2+$B$2*EXP(-$K$3*A{r})", {}),
         ("=$K$2+$K$3*A{r}/$A$7", {}),
+        ("=$K$2+$K$3*(A{r}-AVERAGE($A$2:$A$13))", {}),
+        ("=$K$2+$K$3*A{r}/MAX($A$2:$A$17)", {"G1": "=SUM(D:D)"}),
+        ("=$K$2+$K$3*INDEX($A:$A,ROW())", {"G1": "=SUM(D:D)"}),
         ("=$K$2*EXP(-$K$3*(A{r}-$K$9))", {"K9": "=A2"}),
         ("=$K$2*EXP(-$K$3*(A{r}-$K$9))", {"K9": "=AVERAGE(A2:A13)"}),
         ("=$K$2*EXP(-$K$3*(A{r}-$A$2))", {"A3:A17": "=A{p}+1"}),
@@ -87,6 +90,7 @@ def test_each_group_has_its_own_coefficient(start):
     "cells",
     [
         table("=$K$2*A{r}+$K$3", "=$K$2*8+$K$3+$K$4*(A{r}-8)"),
+        table(GROUPS[0], "=$K$2+$K$4*(A{r}-AVERAGE($A$10:$A$17))"),
         table(*GROUPS[:1], **{"C16:C17": GROUPS[1]}),
         table("=$K$2*EXP(-$L$3*A{r})", "=$K$2*EXP(-$L$4*A{r})", **{"L3:L4": "=LN(2)/K{r}"}),
         table("=$K$2+$B$2*EXP(-$K$3*A{r})", "=$K$2+$B$10*EXP(-$K$4*A{r})"),
@@ -127,6 +131,13 @@ def test_sets_side_by_side_have_their_own_coefficients(place, cells, start, poin
     estimate = "={0}$1*EXP(-{0}$2*$A{{r}})".replace("{0}", f"{{{place}}}").replace("{{r}}", "{r}")
     found = varied(sets(estimate, points, **{f"{cells[0]}1": start}))
     assert found == "{0}1:{1}1,{0}2:{1}2".format(*cells)
+
+
+def test_groups_may_run_along_rows():
+    cells = {"A1": [T.tolist(), Y.tolist()], "A6": "=SUMXMY2(A2:P2,A3:P3)", "A8": [[1], [1], [1]]}
+    columns = zip("ABCDEFGHIJKLMNOP", [9] * 8 + [10] * 8)
+    cells["A3"] = [[f"=$A$8*EXP(-$A${rate}*({c}1-$A$1))" for c, rate in columns]]
+    assert varied(cells) == "A8:A10"
 
 
 def test_sets_may_be_array_formulas():
