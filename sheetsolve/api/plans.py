@@ -116,7 +116,10 @@ class Plan(ABC):
             )
         weights = design.position(self.weights) if self.weights else None
         response = design.transformed(self.response).field
-        return Layout(design, count, response, weights, penalties, starts, estimate, equation)
+        formats = {name: self.rows.data.column(name).number_format for name in self.rows.entries}
+        return Layout(
+            design, count, response, weights, penalties, starts, estimate, formats, equation
+        )
 
     @abstractmethod
     def layout(self) -> Layout: ...

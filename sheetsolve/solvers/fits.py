@@ -8,7 +8,7 @@ from sheetsolve.arrays import Floats
 from sheetsolve.solvers import descent, least_squares, local, reweighting
 from sheetsolve.solvers import search as blind
 from sheetsolve.solvers.equal_fits import favourite
-from sheetsolve.solvers.problem import Clues, Outcome, Problem, Residuals, Shape, Stop
+from sheetsolve.solvers.problem import Clues, Outcome, Point, Problem, Residuals, Shape, Stop
 from sheetsolve.solvers.starts import Search
 from sheetsolve.solvers.surfaces import AnyTotal, SumOfSquares, Surface
 from sheetsolve.solvers.tolerances import SAME_MINIMUM
@@ -26,7 +26,8 @@ _POOR, _UNEXPLAINED = 0.2, 0.7
 _UNANIMOUS = 0.8  # of a round's descents: if they end in one hollow, no more rounds are needed
 _WITHOUT_SLOPES = 0.5  # nominal seconds, for a search around a fit that has kinks or steps
 # No further run is begun after so many nominal seconds and so many evaluations.
-_ONE_FINISH, _FEWEST_STEPS = 0.3, 600
+_ONE_FINISH, _FEWEST_STEPS = 0.3, 300
+_ONE_VALLEY = 1e-3  # of the objective
 _WORTH_A_RUN = 1e-6  # of the objective
 _MOST_FINISHED = 5
 _RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
@@ -41,6 +42,12 @@ def _is_noise(residuals: Floats | None) -> bool:
         return False
     limit = max(_A_PATTERN, _BY_CHANCE / np.sqrt(len(residuals)))
     return bool(residuals[1:] @ residuals[:-1] <= limit * (residuals @ residuals))
+
+
+def _are_alike(one: Point | None, other: Point | None) -> bool:
+    if one is None or other is None:
+        return False
+    return abs(one.objective - other.objective) <= _ONE_VALLEY * abs(other.objective)
 
 
 def _patience(search: Search) -> int:
@@ -122,13 +129,14 @@ class _Fitting:
             return found
         return local.descend(trials, problem, start)
 
-    def finish(self, start: Floats, settled: bool = False) -> None:
+    def finish(self, start: Floats, settled: bool = False) -> Outcome:
         found = self._finished(start, settled)
         earlier, self.best = self.best, local.better(found, self.best)
         if found.point and local.is_same_minimum(found.point, earlier.point, 0.0):
             self._agreeing += 1
         elif self.best is not earlier:
             self._agreeing = 1
+        return found
 
     def finish_the_best(self, search: Search) -> None:
         deepest, *others = search.distinct().depths[:_MOST_FINISHED].tolist()
@@ -143,7 +151,11 @@ class _Fitting:
         for depth in others * (search.agreement <= _UNANIMOUS):
             rival = search.surface.bulk.thinned and depth <= deepest + search.margin(_RIVAL)
             if (rival or not (sure or self._agreeing > 1)) and trials.work < until:
-                self.finish(favourite(search, depth).points[0])
+                earlier = self.best.point
+                found = self.finish(favourite(search, depth).points[0])
+                # Rivals that end nowhere and as high are all in one valley with no bottom.
+                if found.stop is not Stop.FINISHED and _are_alike(found.point, earlier):
+                    break
 
     @property
     def is_convincing(self) -> bool:

@@ -33,6 +33,7 @@ class Lane:
 
     content: Formula | Sequence[str | float]
     length: int
+    number_format: str | None = None  # of the values
 
 
 @dataclass
@@ -87,7 +88,7 @@ def _cell(row: int, column: int, content: Content, style: int) -> str:
     return f"{head}><v>{_number(float(content))!r}</v></c>"
 
 
-def _lane_cells(column: int, lane: Lane) -> list[str]:
+def _lane_cells(column: int, lane: Lane, styles: Styles) -> list[str]:
     letters, content = column_letters(column), lane.content
     if isinstance(content, Formula) and "!" in content.text:
         # Excel never shares a formula that names a sheet, and may repair a file that does.
@@ -98,16 +99,18 @@ def _lane_cells(column: int, lane: Lane) -> list[str]:
         shared, area = f'<f t="shared" si="{column - 1}"', Area(2, column, lane.length + 1, column)
         first = f'<c r="{letters}2">{shared} ref="{area.spelled()}">{escape(content.text)}</f></c>'
         return [first, *(f'<c r="{letters}{r}">{shared}/></c>' for r in range(3, area.bottom + 1))]
+    code = lane.number_format
+    style = f' s="{styles.number(Style(number_format=code))}"' if code else ""
     return [
         _cell(row, column, item, 0)
         if isinstance(item, str)
-        else f'<c r="{letters}{row}"><v>{_number(item)!r}</v></c>'
+        else f'<c r="{letters}{row}"{style}><v>{_number(item)!r}</v></c>'
         for row, item in enumerate(content, 2)
     ]
 
 
 def _rows(sheet: NewSheet, styles: Styles) -> Iterator[str]:
-    lanes = (_lane_cells(column, lane) for column, lane in enumerate(sheet.lanes, 1))
+    lanes = (_lane_cells(column, lane, styles) for column, lane in enumerate(sheet.lanes, 1))
     rows = dict(enumerate(map("".join, zip(*lanes)), 2))
     for row, places in groupby(sorted(sheet.cells), key=lambda place: place[0]):
         cells = ((place, *sheet.cells[place]) for place in places)

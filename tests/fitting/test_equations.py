@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import datetime
 
 import numpy as np
 import openpyxl
@@ -272,6 +273,25 @@ def test_a_curve_with_no_estimate_may_still_be_the_closest():
 def test_a_notice_names_a_coefficient_as_typed():
     result = fitted("a*exp(-S/tau)", {"S": S, "v": np.exp(S / 40)})
     assert '--subject-to "tau>=0"' in result.notices[0]
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_dates_stay_dates(tmp_path, capsys, kind):
+    rows = [(datetime(2020, 3, 1 + i), v) for i, v in enumerate(V.tolist())]
+    path, output, book = tmp_path / f"cases.{kind}", tmp_path / "out.xlsx", openpyxl.Workbook()
+    if kind == "csv":
+        path.write_text("Day,v\n" + "".join(f"{day:%Y-%m-%d},{v}\n" for day, v in rows))
+    else:
+        for row in [("Day", "v"), *rows]:
+            book.active.append(row)
+        book.save(path)
+    words = ["--y=v", "--x=Day", "--curve=line", "--at=Day=2020-06-01", "-o", str(output)]
+    assert main(["regress", str(path), *words]) == 0
+    assert " 2020-06-01 " in capsys.readouterr().out
+    book = openpyxl.load_workbook(output)
+    assert [cell.value for cell in book["Model"]["A"][1:]] == [day for day, _ in rows]
+    for name in ("New rows", "Predictions"):
+        assert datetime(2020, 6, 1) in [cell.value for row in book[name] for cell in row]
 
 
 def test_a_curve_in_a_logarithm_says_so():

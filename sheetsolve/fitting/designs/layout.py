@@ -28,6 +28,7 @@ class Layout:
     penalties: Mapping[str, float]  # "L1" and "L2"
     starts: Mapping[str, float]  # each coefficient's label and first value
     estimate: str  # a formula as the design's are, with {b3} for coefficient 3
+    formats: Mapping[str, str | None]  # of the columns of data
     equation: str | None = None  # in words, to stand beside the coefficients
 
     @property
@@ -86,7 +87,7 @@ class Layout:
         places = self._places(fields, home)
         for own in map(self.design.fields.__getitem__, fields):
             content = Formula(own.formula.format_map(places)) if own.formula else entries[own.name]
-            _add_lane(sheet, own.name, Lane(content, count))
+            _add_lane(sheet, own.name, Lane(content, count, self.formats.get(own.name)))
         estimate = self.estimate.format_map(places)
         _add_lane(sheet, "Estimate", Lane(Formula(estimate), count))
         return sheet
@@ -141,4 +142,5 @@ def _width(text: str) -> float:
 def _add_lane(sheet: NewSheet, name: str, lane: Lane) -> None:
     sheet.lanes.append(lane)
     sheet.cells[1, len(sheet.lanes)] = name, _HEADER
-    sheet.widths[len(sheet.lanes)] = max(_width(name), 20 * isinstance(lane.content, Formula))
+    is_wide = isinstance(lane.content, Formula) or bool(lane.number_format)
+    sheet.widths[len(sheet.lanes)] = max(_width(name), 20 * is_wide)
