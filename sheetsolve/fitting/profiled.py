@@ -52,7 +52,7 @@ def with_profiles(compiled: Compiled, fit: Fit) -> Fit:
     keys, found, lost = [key for key in fit.coefficients if key not in fit.reasons], {}, []
     for i, (low, high) in misleading(valley, budget).items():
         if math.isnan(low) or math.isnan(high):
-            lost.append(keys[i])
+            lost.append(fit.terms[keys[i]])
         else:
             found[keys[i]] = None if math.isinf(low) else low, None if math.isinf(high) else high
     note = f"The plain interval may mislead, and no profile interval was found, for {listed(lost)}."

@@ -33,6 +33,7 @@ _MOST_FINISHED = 5
 _RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
 _MOST_FOR_CURVATURES = 10  # coefficients
 _A_PATTERN, _BY_CHANCE = 0.25, 1.5  # a correlation between neighbours; and in standard errors
+_FEW_DRAWS = 30
 _TO_VOUCH = 40  # so many residuals that look like noise vouch for a fit, with no search
 
 
@@ -179,11 +180,24 @@ class _Fitting:
 
     def try_the_start(self) -> None:
         """The user's own start comes first where a search is slow."""
-        problem, slow = self.problem, self.clues.to_prepare
-        misses = problem.residuals.values(problem.start) if problem.residuals else None
-        can_vouch = misses is not None and len(misses) >= _TO_VOUCH and not problem.constrained
-        if slow > (_SLOW if can_vouch else _VERY_SLOW):
+        trials, problem, slow = self.trials, self.problem, self.clues.to_prepare
+        if slow <= _SLOW or (problem.constrained and slow <= _VERY_SLOW):
+            return
+        if problem.residuals:
+            misses = problem.residuals.values(problem.start)
+            if slow > _VERY_SLOW or (misses is not None and len(misses) >= _TO_VOUCH):
+                self.finish(problem.start)
+            return
+        # A likelihood has no residuals to vouch for it, so a second start must agree.
+        is_guess = not np.isin(problem.start, (0, 1)).all()
+        if is_guess:
             self.finish(problem.start)
+        if not self.is_convincing:
+            scales = self.clues.scales
+            drawn = scales.points(trials.random, _FEW_DRAWS, problem.lower, problem.upper)
+            points = sorted(filter(None, map(trials.at, drawn)), key=lambda point: point.objective)
+            for point in points[: 2 - is_guess]:
+                self.finish(point.x)
 
     def search(self) -> None:
         for rows in (_FEW_ROWS, _MANY_ROWS):

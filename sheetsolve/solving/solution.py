@@ -236,9 +236,10 @@ def _estimated(
             if wanted.at:
                 result = _predicted(words, result, x, wanted.at)
             if wanted.profiles and not problem.is_linear_fit:
+                from sheetsolve.fitting.checks import with_significance
                 from sheetsolve.fitting.profiled import with_profiles
 
-                result = replace(result, fit=with_profiles(problem, fitted.fit))
+                result = replace(result, fit=with_significance(with_profiles(problem, fitted.fit)))
             return result, fitted.rmse_formula
     if wanted.at:
         raise SheetsolveError(

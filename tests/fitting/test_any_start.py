@@ -217,6 +217,14 @@ def test_a_factor_whose_square_would_vanish_is_fitted_and_has_a_standard_error()
     assert figures(fit.standard_errors)[0] > 0
 
 
+def test_a_factor_is_significant_if_its_profile_interval_leaves_out_zero():
+    years = np.arange(1990.0, 2021)
+    y = 2e6 * np.exp(0.03 * (years - 2000)) * (1 + 0.02 * np.sin(years))
+    fit = solved_curve(curve_cells(years, y, "=$G$2*EXP($G$3*A{r})")).fit
+    assert fit.confidence_intervals["Sheet1!G2"][0] < 0 < fit.profile_intervals["Sheet1!G2"][0]
+    assert not fit.diagnostics.check("significance").flagged
+
+
 def test_a_penalty_above_a_limit_is_no_guard():
     """2.2 overloads only the last row, whose penalty (10v - 20)² then rises by 40 a unit."""
     cells = {"A1": list(range(1, 11)), "B1:B10": "=A{r}*$F$1", "F1": 30, "F2": "=SUM(C1:C10)-40*F1"}
