@@ -4,6 +4,7 @@ A fit is a cell that totals an error for each row, and the constants that the ro
 share.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,11 @@ import numpy as np
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
-from sheetsolve.graph.nodes import Form, Operation
+from sheetsolve.graph.misses import FEWEST_ROWS, drops_sign
+from sheetsolve.graph.nodes import Form, Operation, nodes_of
 from sheetsolve.graph.squares import Core, observations, sum_of_squares
 from sheetsolve.graph.structure import Structure
+from sheetsolve.model.branches import Part, parts
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.precedents import SUMS, rows_totalled, upstream
@@ -22,7 +25,7 @@ from sheetsolve.model.sheet_functions import Trace
 from sheetsolve.model.sound_start import sound_start
 
 _TOTALS = {"SUM", "SUMSQ", "SUMXMY2", "SUMPRODUCT", "AVERAGE", "SUBTOTAL", "MAX"}
-_FEWEST_ROWS = 3
+_TOTALS |= {"AGGREGATE", "SUMIF", "SUMIFS", "AVERAGEIF", "AVERAGEIFS"}
 _MOST_TOTALS = 60
 
 
@@ -37,6 +40,8 @@ class Candidate:
     observed: Floats  # that the estimates are taken from; a likelihood may have none
     linear: bool
     kinds: tuple[Kind, ...]  # of the constants that only a group of rows reads
+    seeds: Ints  # the constants that only the first cells of a recurrence read
+    parts: Ints  # the `Part` of each constant
 
 
 def _misses(structure: Structure, live: list[Operation]) -> tuple[Ints, Floats]:
@@ -45,10 +50,41 @@ def _misses(structure: Structure, live: list[Operation]) -> tuple[Ints, Floats]:
     found = [np.empty(0, np.int64)]
     for operation in live:
         nodes = operation.first + np.flatnonzero(signs[operation.first : operation.stop])
-        if len(nodes) >= _FEWEST_ROWS and np.ptp(observed[nodes]) > 0:
+        if len(nodes) >= FEWEST_ROWS and np.ptp(observed[nodes]) > 0:
             found.append(nodes)
-    misses = np.concatenate(found)
+    for nodes, data in _ratios(structure, live, signs):
+        found.append(nodes)
+        observed[nodes] = data
+    if len(found) > 1:
+        # Observations that are all equal make no fit, but they must not cut one's estimates short.
+        found += [
+            nodes[signs[nodes] != 0] for nodes in _unsigned(live) if len(nodes) >= FEWEST_ROWS
+        ]
+    misses = np.unique(np.concatenate(found))
     return misses, observed[misses]
+
+
+def _unsigned(live: list[Operation]) -> list[Ints]:
+    return [nodes_of(o.arguments[0]).ravel() for o in live if drops_sign(o)]
+
+
+def _ratios(
+    structure: Structure, live: list[Operation], signs: Floats
+) -> Iterator[tuple[Ints, Floats]]:
+    """The misses in LN(y/estimate)^2 and (1-estimate/y)^2, with their observations."""
+    unsigned, ratios = np.zeros((2, structure.graph.size), bool)
+    for nodes in _unsigned(live):
+        unsigned[nodes] = True
+    for operation in reversed(live):
+        span = slice(operation.first, operation.stop)
+        if unsigned[span].all() and (operation.rule.logarithm or signs[span].all()):
+            constants = (a.numbers for a in operation.arguments if a.nodes is None)
+            for argument in operation.arguments if all((c == 1).all() for c in constants) else ():
+                ratios[nodes_of(argument)] = True
+        elif operation.rule.form is Form.QUOTIENT and ratios[span].all():
+            for data in (a.numbers.ravel() for a in operation.arguments if a.nodes is None):
+                if len(data) == operation.nodes.size >= FEWEST_ROWS and np.ptp(data) > 0:
+                    yield operation.nodes.ravel(), data
 
 
 def _squares(trace: Trace) -> tuple[Goal, bytes, bool] | None:
@@ -68,10 +104,10 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
     blocks = upstream(formulas, total)
     totals = (b.slots[c][0] for b, c in blocks.items() if _TOTALS & b.calls and c.sum() == 1)
     rows = max((rows_totalled(formulas, slot) for slot in totals), default=0)
-    if rows < _FEWEST_ROWS:
+    if rows < FEWEST_ROWS:
         return None
-    constants, kinds = (
-        Sharing(calculator, blocks, rows).constants() if given is None else (given, ())
+    constants, kinds, seeds = (
+        Sharing(calculator, blocks, rows).constants() if given is None else (given, (), given[:0])
     )
     while 0 < len(constants) <= MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
@@ -93,13 +129,15 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
                 return None
             (errors, goal, key), linear = reading, False
         # A shared constant outside the estimates, such as a weight or a scale, is no coefficient.
-        inside = trace.structure.upstream(errors, choices=False)[1 : len(constants) + 1]
-        if given is not None or inside.all():
+        played = parts(trace.structure, errors)
+        if given is not None or Part.NONE not in played:
             objective, variables = (side_of(calculator, s) for s in (np.array([total]), constants))
             sheet, key = int(store.places(total)[0]), key or b"%d" % total
             model = Model(sheet, "detected", objective, goal or Goal.MINIMIZE, variables)
-            return Candidate(model, key, bool(goal), blocks, rows, trace, observed, linear, kinds)
-        constants = constants[inside]
+            return Candidate(
+                model, key, bool(goal), blocks, rows, trace, observed, linear, kinds, seeds, played
+            )
+        constants = constants[played != Part.NONE]
     return None
 
 
@@ -115,7 +153,7 @@ def candidates(
         slot
         for block in formulas.blocks
         if block.sheet in sheets and _TOTALS & block.calls and len(block) <= _MOST_TOTALS
-        if any(np.max(r.height * r.width) >= _FEWEST_ROWS for r in block.reaches)
+        if any(np.max(r.height * r.width) >= FEWEST_ROWS for r in block.reaches)
         for slot in block.slots.tolist()
     ]
     totals = calculator.store.reading_order(np.array(totals, np.int64)).tolist()
@@ -141,11 +179,11 @@ def _wholes(calculator: Calculator, found: list[Candidate], given: Ints | None) 
         b for b in formulas.blocks if len(b) == 1 and b.calls and b.calls <= SUMS - {"-", "last-"}
     ]
     for total in (int(block.slots[0]) for block in sums if len(found) > 1):
-        parts = formulas.named_by(total).tolist()
-        if len(parts) > 1 and all(part in by_total for part in parts):
+        terms = formulas.named_by(total).tolist()
+        if len(terms) > 1 and all(term in by_total for term in terms):
             whole = by_total.get(total) or _candidate(calculator, total, given)
             if whole:
-                by_total = {t: fit for t, fit in by_total.items() if t not in parts} | {
+                by_total = {t: fit for t, fit in by_total.items() if t not in terms} | {
                     total: whole
                 }
     return list(by_total.values())

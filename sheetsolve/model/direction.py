@@ -67,7 +67,7 @@ class Total:
             slot,
             trace,
         )
-        self._upstream = trace.structure.upstream
+        self._live, self._upstream = live, trace.structure.upstream
         self._sizes = [o for o in live if drops_sign(o)]
         self._within = self._upstream(_nodes(self._sizes))
         # Those that are not merely part of an estimate whose miss is squared.
@@ -91,6 +91,8 @@ class Total:
                 return self._likelihood(tried)
             if not self._logarithms or (goal and not named):
                 return Reading(misses, goal)
+        if not self._logarithms and (goal := self._goal_of_counts()):
+            return self._likelihood(goal)
         if not (self._logarithms or (named and self._curves.size)):
             return None
         # With weights that are inputs, a sum of logarithms may as well be a profit.
@@ -132,6 +134,24 @@ class Total:
         if sum(c.size for c in chances) < FEWEST_ROWS or any((abs(c) > 1).any() for c in chances):
             return None
         return _goal(self._effects[_nodes(self._logarithms)], Goal.MAXIMIZE)
+
+    def _goal_of_counts(self) -> Goal | None:
+        """Poisson's likelihood has no logarithm when it is written as count*z-EXP(z)."""
+        products = [o.arguments for o in self._live if o.rule.form is Form.PRODUCT]
+        factors = [
+            z.numbers
+            for counts, z in (*products, *(pair[::-1] for pair in products))
+            if counts.nodes is None and np.ptp(counts.numbers) > 0
+            if np.array_equal(counts.numbers, np.abs(counts.numbers.round()))
+        ]
+        means = [
+            o
+            for o in self._live
+            if o.rule.form is Form.SMOOTH and o.stop - o.first >= FEWEST_ROWS
+            if any(np.array_equal(z.ravel(), o.arguments[0].numbers.ravel()) for z in factors)
+            if np.allclose(np.exp(o.arguments[0].numbers), o.result.numbers)
+        ]
+        return _goal(self._effects[_nodes(means)], Goal.MINIMIZE)
 
     def _goal_by_trial(self, moved: Bools) -> Goal | None:
         """A likelihood has a summit along its coefficients, and falls away without limit."""

@@ -11,13 +11,16 @@ from sheetsolve.cells.values import BLANK, NUMBER, Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.formula.syntax import Cells, Name, walk
+from sheetsolve.functions.calls import Called
+from sheetsolve.functions.signature import Kind
 from sheetsolve.graph.misses import FEWEST_ROWS, drops_sign
 from sheetsolve.graph.nodes import Form, Operation, nodes_of
 from sheetsolve.graph.squares import Core, sum_of_squares
 from sheetsolve.graph.structure import Structure
+from sheetsolve.model.branches import varying_nodes
 from sheetsolve.model.detection import Candidate, candidates
 from sheetsolve.model.model import Goal, Model
-from sheetsolve.model.precedents import upstream
+from sheetsolve.model.precedents import MOST, upstream
 from sheetsolve.model.sheet_functions import Trace
 
 _BENDS = {"^", "POWER", "SUMSQ", "SUMXMY2", "ABS", "LN", "LOG", "LOG10", "EXP"}
@@ -68,7 +71,7 @@ def _gaps(calculator: Calculator, areas: set[tuple[int, Area]], fit: Candidate) 
     for sheet, area in areas:
         rows = np.arange(area.top, area.bottom + 1)[:, None]
         keys = key(sheet, rows, np.arange(area.left, area.right + 1))
-        if keys.size < 0.6 * fit.rows:
+        if keys.size < MOST * fit.rows:
             continue
         across = abs(area.width - fit.rows) < abs(area.height - fit.rows) and area.width > 1
         for line in keys if across or area.height == 1 else keys.T:
@@ -92,13 +95,29 @@ def _counted(calculator: Calculator, fit: Candidate, empty: Ints) -> Ints:
     graph = trace.graph
     structure = Structure(graph, held=is_empty, steady=np.ones(graph.size, bool))
     # A function of a whole column, such as AVERAGE, skips its empty cells.
-    longest = max(0.6 * fit.rows, len(start) + 1)
+    longest = max(MOST * fit.rows, len(start) + 1)
     totals = [
         o for o in graph.operations() if o.rule.reduces and o.arguments[0].shape[-1] >= longest
     ]
     rows = _rows(structure, int(trace.nodes[0]), model.goal, totals)
     graph.entries = [entry for entry in graph.entries if entry not in totals]
-    return empty[structure.upstream(rows, choices=False)[1 : graph.variables + 1][is_empty]]
+    reached = structure.upstream(rows, choices=False)
+    # So does one of a row's replicates, though the formulas that it takes in may count theirs.
+    skipping = {o: call for o in graph.operations() if (call := _skipping_call(o))}
+    calls = [call for o, call in skipping.items() if reached[o.first : o.stop].any()]
+    taken = (nodes[nodes > graph.variables] for call in calls for nodes in varying_nodes(call))
+    graph.entries = [entry for entry in graph.entries if entry not in skipping]
+    reached = structure.upstream(np.concatenate([rows, *taken]), choices=False)
+    return empty[reached[1 : graph.variables + 1][is_empty]]
+
+
+def _skipping_call(operation: Operation) -> Called | None:
+    """To SUM, skipping a cell is the same as counting it as 0. So it is to a floor or a cap."""
+    if not isinstance(call := operation.call, Called) or Kind.AREAS not in call.kinds:
+        return None
+    name = call.function.name
+    limits = name in ("MAX", "MIN") and call.constants
+    return None if name.startswith("SUM") or limits else call
 
 
 def _rows(structure: Structure, total: int, goal: Goal, totals: list[Operation]) -> Ints:

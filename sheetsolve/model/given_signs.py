@@ -12,14 +12,16 @@ from sheetsolve.cells.store import key
 from sheetsolve.cells.values import NUMBER
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
+from sheetsolve.graph.misses import FEWEST_ROWS
 from sheetsolve.model.detection import Candidate
-from sheetsolve.model.precedents import SUMS
+from sheetsolve.model.precedents import MOST, SUMS
 from sheetsolve.model.surroundings import Surroundings
 
 _GIVEN = {"given", "known", "givens", "knowns"}
 # Only where they stand apart, since a fixed cost and a rate constant are there to be fitted.
 _FIXED = {"fixed", "held", "assumed", "do not change", "not fitted", "not varied", "held constant"}
 _KINDS = {"parameters", "values", "inputs", "constants", "quantities", "data", "parameter", "value"}
+_CHARGES = {"cost", "costs", "charge", "charges", "fee", "fees", "expense", "expenses", "overhead"}
 _INPUTS = {"constant", "constants", "input", "inputs", "assumption", "assumptions", "measured"}
 _INPUT_HEADINGS = _INPUTS | {"data", "settings", "conditions"}
 _LONGEST_HEADING = 4  # words; more make a title or a note
@@ -34,6 +36,7 @@ class Mark(IntEnum):
     INPUT = 1  # enough to choose among constants that the data cannot tell apart
     AMONG_INPUTS = 2  # also enough if other constants are marked as fitted
     GIVEN = 3
+    IN_DOUBT = 4  # the words may mean given, but it was left as the coefficients were
 
 
 def _words(text: str) -> list[str]:
@@ -51,8 +54,7 @@ def _mark(phrases: list[str]) -> Mark:
     return Mark.INPUT if any(_INPUTS.intersection(words) for words in split) else Mark.NONE
 
 
-def mark(around: Surroundings) -> tuple[Mark, str]:
-    """What the words say, and where they are."""
+def _own_mark(around: Surroundings) -> tuple[Mark, str]:
     name, *asides = re.split(_STOPS, around.name)
     asides += [part for text in around.remarks for part in re.split(_STOPS, text)]
     # As a name, "Fixed" or "Constant" is an intercept.
@@ -69,6 +71,33 @@ def mark(around: Surroundings) -> tuple[Mark, str]:
         heading -= {"values", "physical", "model"}
         found = Mark.AMONG_INPUTS if heading and heading <= _INPUT_HEADINGS else Mark.NONE
     return found, f'the heading "{around.section}"'
+
+
+def _phrases(around: Surroundings) -> list[list[str]]:
+    texts = (around.name, *around.remarks)
+    return [_words(phrase) for text in texts for phrase in re.split(_STOPS, text)]
+
+
+def mark(around: Surroundings, others: list[Surroundings], like_them: bool) -> tuple[Mark, str]:
+    """What the words say, and where. It may be left `like_them`, at the same 1, 0 or empty."""
+    found, source = _own_mark(around)
+    if found is not Mark.GIVEN or source != "its label":
+        return found, source
+    name, *asides = phrases = _phrases(around)
+    if ["fixed"] in asides:
+        rest = [_phrases(other) for other in others if _own_mark(other)[0] is Mark.NONE]
+        is_charge = bool(_CHARGES.intersection(name))
+        # "Cost (fixed)" beside "Cost (per unit)" tells two kinds of cost apart.
+        if any(other[0] == name for other in rest) and (is_charge or like_them):
+            return (Mark.NONE if is_charge else Mark.IN_DOUBT), source
+        contrasted = any("variable" in words for other in rest for words in other)
+        return (Mark.IN_DOUBT if like_them and (is_charge or contrasted) else found), source
+    said = [words for words in phrases if _GIVEN.intersection(words)]
+    if not like_them or not said or any(set(words) <= _GIVEN | _KINDS for words in said):
+        return found, source
+    # In "Response given treatment" the word only joins two others.
+    joins = said == [name] and "given" in name[1:-1]
+    return (Mark.NONE if joins else Mark.IN_DOUBT), source
 
 
 class Readers:
@@ -93,7 +122,7 @@ class Readers:
     def _is_column(self, block: Block) -> bool:
         straight = np.ptp(block.rows) == 0 or np.ptp(block.columns) == 0
         groups = max((len(kind.slots) for kind in self.fit.kinds), default=1)
-        return len(block) >= max(0.6 * self.fit.rows / groups, 3) and bool(straight)
+        return len(block) >= max(MOST * self.fit.rows / groups, FEWEST_ROWS) and bool(straight)
 
     def _others(self, block: Block) -> list[Ints]:
         """The columns that it reads besides its own."""
@@ -150,24 +179,28 @@ class Readers:
         }
 
     def _starts(self, block: Block) -> Bools:
-        return np.isin(self.slots, self.formulas.named_by(block.slots[0]))
+        named = self.formulas.named_by(block.slots[0])
+        further = (self.formulas.named_by(slot) for slot in named.tolist())
+        seeds = np.intersect1d(np.concatenate([named, *further]), self.fit.seeds)
+        return np.isin(self.slots, np.append(named, seeds))
 
     def seeds(self) -> Iterator[tuple[Bools, int, bool]]:
         """The constants that make up the first cell of a recurrence, as a population does.
 
-        With that cell, and whether it also reads a number that is no coefficient.
+        With that cell, and whether it also reads a number that the rows do not share.
         """
         loops = [block for block in self.fit.blocks if block in block.precedents]
         if not loops:
             return
+        shared = np.setdiff1d(self.slots, self.fit.seeds)
         sums = (b for b in self._read if len(b) == 1 and b.calls <= SUMS)
         for slot in (*self.slots.tolist(), *(int(block.slots[0]) for block in sums)):
             following = self.store.keys[slot] + np.array([key(0, 1, 0), key(0, 0, 1)])
             blocks = set(self.formulas.blocks_of(self.store.index.find(following)))
             if any(slot in self.formulas.named_by(b.slots[0]) for b in blocks.intersection(loops)):
                 named = self.formulas.named_by(slot)
-                read = np.isin(self.slots, np.append(named, slot))
-                yield read, slot, not np.isin(named, self.slots).all()
+                read = np.isin(self.slots, np.intersect1d(np.append(named, slot), shared))
+                yield read, slot, not np.isin(named, shared).all()
 
     def on_observations(self) -> Bools:
         """The constants that a column applies to the observations, as a blank reading is."""

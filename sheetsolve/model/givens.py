@@ -11,8 +11,10 @@ import numpy as np
 from sheetsolve.arrays import Bools, Ints
 from sheetsolve.cells.address import quoted
 from sheetsolve.cells.store import key
+from sheetsolve.cells.values import BLANK
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
+from sheetsolve.model.branches import Part
 from sheetsolve.model.confounding import Group, groups
 from sheetsolve.model.detection import Candidate
 from sheetsolve.model.given_signs import Mark, Readers, mark
@@ -38,7 +40,8 @@ class _Sorting:
         # One heading over them all, such as "Parameters", tells none from another.
         if len({one.section for one in around}) == 1:
             around = [replace(one, section="") for one in around]
-        marks, self.sources = zip(*map(mark, around))
+        alike = ~self.real & ((self.values[:, None] == self.values).sum(axis=1) > 1)
+        marks, self.sources = zip(*(mark(one, around, like) for one, like in zip(around, alike)))
         self.marks = np.array(marks)
         kinds = ((np.isin(slots, kind.slots), kind.heading) for kind in fit.kinds)
         self.levels = [kind for kind in kinds if self._may_be_levels(*kind)]
@@ -114,6 +117,7 @@ class _Sorting:
         axes = self.readers.axes()
         self.hold({i: f"it builds the x values in {self.local(b.slots)}" for i, b in axes.items()})
         known = self.real & (self.marks != Mark.FITTED)
+        self._by_parts(known)
         seeds = [seed for seed in self.readers.seeds() if known[seed[0]].all()]
         others = self.free & self.real & ~np.any([read for read, *_ in seeds], axis=0)
         # A starting state may be a guess, unless something else shows that it is not.
@@ -126,12 +130,43 @@ class _Sorting:
             }
         )
 
+    def _by_parts(self, known: Bools) -> None:
+        """Those that only start a recurrence, or that only a test reads."""
+        parts, seeds = self.fit.parts, np.isin(self.slots, self.fit.seeds)
+        others = self.values[self.free & ~seeds & (parts == Part.VALUE)]
+        # A count may start from nothing, unless 0 is where the coefficients were left too.
+        zero = (self.values == 0) & (self.store.tags[self.slots] != BLANK) & others.any()
+        given = known | (zero & (self.marks != Mark.FITTED))
+        unguessed = np.isin(others, (0, 1)).all()
+        for held, why in (
+            (seeds & given, "it sets the state that the rows start from"),
+            ((parts == Part.LIMIT) & given, "it is only a limit that a test compares with"),
+            (
+                (parts == Part.BREAK) & known & unguessed,
+                "only a test reads it, and it was not left at 1, 0 or empty as the rest were",
+            ),
+        ):
+            self.hold(dict.fromkeys(np.flatnonzero(held).tolist(), why))
+
+    def by_doubtful_words(self) -> None:
+        doubtful = self.free & (self.marks == Mark.IN_DOUBT)
+        if doubtful.any() and (rest := np.flatnonzero(self.free & ~doubtful)).size:
+            first = int(doubtful.argmax())
+            self.doubt = SheetsolveError(
+                f"the words beside {self.called(first)} may mean that it is given, but it was left "
+                f"at {self.values[first]:g} like the cells to be fitted. {self.by(rest)} keeps "
+                f"{self.local(self.slots[doubtful])}; {self.by(np.flatnonzero(self.free))} fits "
+                "them all.",
+                str(self.store.address(self.slots[first])),
+            )
+
     def by_confounding(self) -> None:
         marked = np.ptp(self.marks[self.free]) > 0
         guessed = self.real[self.free].any() and np.ptp(self.values[self.free]) > 0
         if not (marked or guessed) or self.fit.rows <= self.free.sum():
             return
-        while found := groups(self.calculator, self.fit, self.free, thorough=bool(marked)):
+        sloped = self.fit.parts == Part.VALUE
+        while found := groups(self.calculator, self.fit, self.free & sloped, thorough=bool(marked)):
             if not any(self.hold(self._given_in(group)) for group in found):
                 self.mixed_up = any(self.is_level[group.members].any() for group in found)
                 doubtful = [group for group in found if not self._is_harmless(group)]
@@ -144,11 +179,13 @@ class _Sorting:
         usual, count = Counter(values.tolist()).most_common(1)[0]
         unfitted = marks != Mark.FITTED
         solved = not self.typed[np.setdiff1d(np.flatnonzero(self.free), members)].any()
+        # A lone 1 may as well be the given one, and the other number a guess.
+        lone = self.values[self.free & ~self.real].tolist() == [1]
         signs = [
             ((marks > Mark.NONE) & real, "{} says that it is an input"),
             (self.readers.on_observations()[members] & real, "it adjusts the observations"),
             (unfitted & real[unfitted].all(), "it is not marked as fitted"),
-            (real & unfitted, "it was not left at 1, 0 or empty"),
+            (real & unfitted & (not lone), "it was not left at 1, 0 or empty"),
             ((values != usual) & (count > 1) & real & unfitted, f"it was not left at {usual:g}"),
             (self.typed[members] & solved, "it was typed, where the rest were calculated"),
         ]
@@ -241,6 +278,7 @@ def without_givens(calculator: Calculator, fit: Candidate, model: Model, held: I
         sorting.by_themselves()
         sorting.by_confounding()
     sorting.by_levels()
+    sorting.by_doubtful_words()
     if sorting.reasons:
         from sheetsolve.model.holding import holding
 

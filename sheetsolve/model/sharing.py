@@ -11,11 +11,11 @@ from sheetsolve.cells.values import BLANK, NUMBER
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.graph.misses import FEWEST_ROWS
-from sheetsolve.model.precedents import rows_totalled
+from sheetsolve.model.precedents import LOOKUPS, MOST, in_recurrences, rows_totalled
 
 MOST_COEFFICIENTS = 500
 _MOST_SETS = 100
-_LOOKUPS = {"VLOOKUP", "HLOOKUP", "XLOOKUP", "LOOKUP", "INDEX"}
+_MOST_LEAD_IN = 400  # rows of data before the fitted ones, as a season's are
 _NONE: Ints = np.empty(0, np.int64)
 
 
@@ -29,7 +29,7 @@ class Kind:
 
 class Sharing:
     def __init__(self, calculator: Calculator, blocks: dict[Block, Bools], rows: int) -> None:
-        self.calculator, self.rows = calculator, rows
+        self.calculator, self.blocks, self.rows = calculator, blocks, rows
         self.store, self.formulas = calculator.store, calculator.formulas
         self._lines: list[Ints] = []  # the slots that a reference runs over, row by row
         # Those that are long, or that their formulas may also average, with those formulas.
@@ -43,7 +43,9 @@ class Sharing:
                 self._note(block, np.flatnonzero(cells), position)
             ranges = not all(reference.is_cell for reference in block.reaches)
             lines = self._lines[before:]
-            self._columns += [(block, s) for s in lines if len(s) >= (3 if ranges else 0.6 * rows)]
+            self._columns += [
+                (block, s) for s in lines if len(s) >= (FEWEST_ROWS if ranges else MOST * rows)
+            ]
 
     def _note(self, block: Block, cells: Ints, position: int) -> None:
         whole, rows, filled = block.reaches[position], self.rows, block.outputs[0].size
@@ -61,9 +63,9 @@ class Sharing:
         for_a_set = filled > 2 and (filled > len(cells) or filled * len(cells) <= rows)
         in_step = for_a_set and (height, width) == block.outputs.shape[1:]
         corners = np.broadcast_to(key(reference.sheet, reference.top, reference.left), len(cells))
-        if size >= most and reference.count == 1 and block.calls & _LOOKUPS:
+        if size >= most and reference.count == 1 and block.calls & LOOKUPS:
             table = reference.occupied()
-            if 0 < len(table := table[self.store.tags[table] == NUMBER]) < 0.6 * most:
+            if 0 < len(table := table[self.store.tags[table] == NUMBER]) < MOST * most:
                 self._fixed.append((self.store.keys[table], rows))
         elif in_step or size >= most or (len(cells) > 1 and not for_a_set and _rises(corners)):
             if reference.count > 1 or for_all or in_step:
@@ -75,7 +77,7 @@ class Sharing:
                 readers = self.store.keys[block.outputs[cells]].ravel()
                 shape = (frozenset(block.calls), len(block.reaches), position)
                 steps = key(0, np.arange(height)[:, None], np.arange(width)).ravel().tolist()
-                for step in steps if reference.count > 1 or len(cells) < 0.6 * rows else ():
+                for step in steps if reference.count > 1 or len(cells) < MOST * rows else ():
                     part = self._parts.setdefault((*shape, step), [])
                     part.append((np.repeat(corners + step, filled), readers))
 
@@ -85,7 +87,7 @@ class Sharing:
         counts = np.repeat([n for _, n in self._fixed], [len(keys) for keys, _ in self._fixed])
         distinct, which = np.unique(keys, return_inverse=True)
         readers = np.bincount(which, counts, len(distinct))
-        return self.calculator.occupy(distinct[readers >= max(2, 0.6 * self.rows)])
+        return self.calculator.occupy(distinct[readers >= max(2, MOST * self.rows)])
 
     def _kinds(self) -> Iterator[Kind]:
         """The cells that several rows read. The x column of several sets joins the lines."""
@@ -175,12 +177,32 @@ class Sharing:
         rest = np.setdiff1d(behind, np.concatenate([one.slots for one in found]))
         return [*found, Kind(rest, False)]
 
-    def constants(self) -> tuple[Ints, tuple[Kind, ...]]:
-        """The numbers that rows share, directly or through cells; and the groups', by kind."""
+    def _seeds(self, known: Ints, data: Bools) -> Ints:
+        """The numbers outside the table that only the first cells of a recurrence read."""
+        if not known.size or not (loops := in_recurrences(self.blocks)):
+            return _NONE
+        store, found = self.store, [_NONE]
+        looped, moved = np.zeros((2, len(store)), bool)
+        looped[np.concatenate([block.slots for block in loops])] = True
+        moved[self.calculator.affected(known)] = True
+        for block in (block for block in loops if moved[block.slots].any()):
+            lines = [r.slots.ravel() for r in block.reaches if r.is_cell and r.count > 1]
+            firsts = np.concatenate([_NONE, *(s[~looped[s]] for s in lines if looped[s].any())])
+            named = [self.formulas.named_by(slot) for slot in np.unique(firsts).tolist()]
+            seeds = self._numbers(self._behind(np.concatenate([_NONE, *named]), data))
+            # Numbers that run on into a column of the table are data from before the fit.
+            step = key(0, 1, 0) if np.ptp(block.rows) else key(0, 0, 1)
+            runs = store.index.find(store.keys[seeds, None] + step * np.arange(1, _MOST_LEAD_IN))
+            joined = np.logical_and.accumulate(store.tags[runs] == NUMBER, axis=1) & data[runs]
+            found.append(seeds[~joined.any(axis=1)])
+        return np.setdiff1d(np.concatenate(found), known)
+
+    def constants(self) -> tuple[Ints, tuple[Kind, ...], Ints]:
+        """The numbers that rows share, directly or through cells; the groups'; and the seeds."""
         common, kinds = self._common(), list(self._kinds())
         shared = np.concatenate([common, *(kind.slots for kind in kinds)])
         if not shared.size:
-            return shared, ()
+            return shared, (), _NONE
         data = self._data(shared)
         known = self._numbers(self._behind(common, data))
         kept = []
@@ -190,7 +212,8 @@ class Sharing:
                 if (slots := np.setdiff1d(np.intersect1d(kind.slots, behind), known)).size:
                     kept.append(replace(kind, slots=slots))
                     known = np.append(known, slots)
-        return self.store.reading_order(known), tuple(kept)
+        seeds = self._seeds(known, data)
+        return self.store.reading_order(np.append(known, seeds)), tuple(kept), seeds
 
 
 def _rises(values: Ints | Floats) -> bool:
