@@ -10,6 +10,7 @@ from enum import IntEnum
 import numpy as np
 
 from sheetsolve.arrays import Floats, Ints
+from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.values import FIRST_ERROR, TEXT, Values
 from sheetsolve.functions.calls import Called
 from sheetsolve.functions.signature import Kind
@@ -70,7 +71,10 @@ def _operands(call: Called, observed: Floats) -> Iterator[tuple[Ints, Part]]:
         yield from ((some, Part.VALUE) for some, branch in zip(nodes, picked) if branch)
     branches = [option for option in options if isinstance(option, Values)]
     if function.name not in _SELECTORS and not _only_sorts_rows(branches):
-        tests = (some for some, branch in zip(nodes, picked) if not branch)
+        single = (
+            not isinstance(o := call.operands[i], Reference) or o.is_cell for i in call.varying
+        )
+        tests = (some for some, branch, one in zip(nodes, picked, single) if one and not branch)
         yield from ((some, Part.BREAK) for some in tests if _by_row(some))
 
 
@@ -107,4 +111,4 @@ def parts(structure: Structure, errors: Ints) -> Ints:
             if found[span].any():
                 _pass_back(operation, found[span].reshape(operation.result.shape), found, observed)
     # With tests alone it is a classifier's count of wrong answers.
-    return found[variables] * (found[variables] == Part.VALUE).any()
+    return found[variables] if Part.VALUE in found[variables] else np.zeros(graph.variables, int)

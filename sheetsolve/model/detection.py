@@ -47,14 +47,14 @@ class Candidate:
 def _misses(structure: Structure, live: list[Operation]) -> tuple[Ints, Floats]:
     """The nodes that take an estimate from a number that differs from row to row; the numbers."""
     observed, signs = observations(structure)
-    found = [np.empty(0, np.int64)]
+    found: list[Ints] = [np.empty(0, np.int64)]
     for operation in live:
         nodes = operation.first + np.flatnonzero(signs[operation.first : operation.stop])
         if len(nodes) >= FEWEST_ROWS and np.ptp(observed[nodes]) > 0:
             found.append(nodes)
-    for nodes, data in _ratios(structure, live, signs):
-        found.append(nodes)
-        observed[nodes] = data
+    for ratios, data in _ratios(structure, live, signs):
+        found.append(ratios)
+        observed[ratios] = data
     if len(found) > 1:
         # Observations that are all equal make no fit, but they must not cut one's estimates short.
         found += [

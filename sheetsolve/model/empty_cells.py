@@ -42,6 +42,8 @@ def _areas(calculator: Calculator, blocks: dict[Block, Bools]) -> set[tuple[int,
     store, found = calculator.store, set()
     for block, cells in blocks.items():
         for reference in block.reaches:
+            if block.calls and block.calls <= {"MAX", "MIN"} and not reference.is_cell:
+                continue  # they skip empty cells
             if reference.count > 1 and not cells.all():
                 reference = reference[np.flatnonzero(cells)]
             top, left, bottom, right = area = reference.bounds
@@ -112,12 +114,10 @@ def _counted(calculator: Calculator, fit: Candidate, empty: Ints) -> Ints:
 
 
 def _skipping_call(operation: Operation) -> Called | None:
-    """To SUM, skipping a cell is the same as counting it as 0. So it is to a floor or a cap."""
+    """To SUM, skipping a cell is the same as counting it as 0."""
     if not isinstance(call := operation.call, Called) or Kind.AREAS not in call.kinds:
         return None
-    name = call.function.name
-    limits = name in ("MAX", "MIN") and call.constants
-    return None if name.startswith("SUM") or limits else call
+    return None if call.function.name.startswith("SUM") else call
 
 
 def _rows(structure: Structure, total: int, goal: Goal, totals: list[Operation]) -> Ints:

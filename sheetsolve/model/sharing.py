@@ -15,7 +15,7 @@ from sheetsolve.model.precedents import LOOKUPS, MOST, in_recurrences, rows_tota
 
 MOST_COEFFICIENTS = 500
 _MOST_SETS = 100
-_MOST_LEAD_IN = 400  # rows of data before the fitted ones, as a season's are
+_LONGEST_RUN = 400  # rows of data before the fitted ones, as a season's are
 _NONE: Ints = np.empty(0, np.int64)
 
 
@@ -177,24 +177,37 @@ class Sharing:
         rest = np.setdiff1d(behind, np.concatenate([one.slots for one in found]))
         return [*found, Kind(rest, False)]
 
-    def _seeds(self, known: Ints, data: Bools) -> Ints:
-        """The numbers outside the table that only the first cells of a recurrence read."""
-        if not known.size or not (loops := in_recurrences(self.blocks)):
+    def _starts(self) -> dict[Block, Ints]:
+        """For each column of a recurrence, the single cells that its first cells name."""
+        loops, found = in_recurrences(self.blocks), {}
+        looped = np.concatenate([_NONE, *(block.slots for block in loops)])
+        for block in loops:
+            lines = (r.slots.ravel() for r in block.reaches if r.is_cell and r.count > 1)
+            keys = [_NONE]
+            for line in (line for line in lines if np.isin(line[[0, -1]], looped).any()):
+                # One formula may also fill several layers of a net, which have a cell in every row.
+                firsts = line[~np.isin(line, looped)]
+                for slot in firsts.tolist() if len(firsts) < MOST * self.rows else ():
+                    first, cell = self.formulas.block_at(slot), self.formulas.positions[[slot]]
+                    keys += (
+                        [r[cell].keys.ravel() for r in first.reaches if r.is_cell] if first else []
+                    )
+            found[block] = np.unique(np.concatenate(keys))
+        return {block: self.calculator.occupy(keys) for block, keys in found.items() if keys.size}
+
+    def _seeds(self, starts: dict[Block, Ints], known: Ints, data: Bools) -> Ints:
+        """The numbers outside the table that start a recurrence which the coefficients move."""
+        if not (starts and known.size):
             return _NONE
-        store, found = self.store, [_NONE]
-        looped, moved = np.zeros((2, len(store)), bool)
-        looped[np.concatenate([block.slots for block in loops])] = True
-        moved[self.calculator.affected(known)] = True
-        for block in (block for block in loops if moved[block.slots].any()):
-            lines = [r.slots.ravel() for r in block.reaches if r.is_cell and r.count > 1]
-            firsts = np.concatenate([_NONE, *(s[~looped[s]] for s in lines if looped[s].any())])
-            named = [self.formulas.named_by(slot) for slot in np.unique(firsts).tolist()]
-            seeds = self._numbers(self._behind(np.concatenate([_NONE, *named]), data))
-            # Numbers that run on into a column of the table are data from before the fit.
-            step = key(0, 1, 0) if np.ptp(block.rows) else key(0, 0, 1)
-            runs = store.index.find(store.keys[seeds, None] + step * np.arange(1, _MOST_LEAD_IN))
-            joined = np.logical_and.accumulate(store.tags[runs] == NUMBER, axis=1) & data[runs]
-            found.append(seeds[~joined.any(axis=1)])
+        store, found, moved = self.store, [_NONE], self.calculator.affected(known)
+        for block, named in starts.items():
+            if np.isin(block.slots[-1], moved):
+                seeds = self._numbers(self._behind(named, data))
+                # Numbers that run on into a column of the table are data from before the fit.
+                step = key(0, 1, 0) if np.ptp(block.rows) else key(0, 0, 1)
+                runs = store.index.find(store.keys[seeds, None] + step * np.arange(1, _LONGEST_RUN))
+                joined = np.logical_and.accumulate(store.tags[runs] == NUMBER, axis=1) & data[runs]
+                found.append(seeds[~joined.any(axis=1)])
         return np.setdiff1d(np.concatenate(found), known)
 
     def constants(self) -> tuple[Ints, tuple[Kind, ...], Ints]:
@@ -203,6 +216,7 @@ class Sharing:
         shared = np.concatenate([common, *(kind.slots for kind in kinds)])
         if not shared.size:
             return shared, (), _NONE
+        starts = self._starts()
         data = self._data(shared)
         known = self._numbers(self._behind(common, data))
         kept = []
@@ -212,7 +226,7 @@ class Sharing:
                 if (slots := np.setdiff1d(np.intersect1d(kind.slots, behind), known)).size:
                     kept.append(replace(kind, slots=slots))
                     known = np.append(known, slots)
-        seeds = self._seeds(known, data)
+        seeds = self._seeds(starts, known, data)
         return self.store.reading_order(np.append(known, seeds)), tuple(kept), seeds
 
 

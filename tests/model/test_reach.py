@@ -73,7 +73,7 @@ def test_both_pieces_are_fitted_from_ones():
         ("IF(AND({3}=1,{x}>0),{0}+{1}*{x},0)", [1] * 4),
         ("CHOOSE({3},{0}+{1}*{x},{2}*{x})", [1] * 4),
         ("_xlfn.SWITCH({3},1,{0}+{1}*{x},{2}*{x})", [1] * 4),
-        ("{0}+{1}*{x}*INDEX({{{{2,3}}}},{2})", [1] * 3),
+        ("{0}+{1}*{x}*INDEX($B$2:$B$21,{2})", [1] * 3),
         ("IF({x}={2},0,{0}+{1}*{x})", [1] * 3),
         ("IF({y}<{2},0,{0}+{1}*{x})", [1] * 3),
     ],
@@ -130,7 +130,7 @@ def test_a_given_start_is_held_with_a_notice(first):
 
 def test_a_start_from_the_data_is_no_coefficient():
     cells = decay([1, 1]) | {"B2": 1, "B3": 0, "C2": None, "C3": None, "D2": None, "D3": None}
-    cells |= {"C4": "=AVERAGE(B2:B3)", "J1": "=SUM(D5:D21)"}
+    cells |= {"C4": "=(B2+B3)/2", "J1": "=SUM(D5:D21)"}
     assert varied(cells) == "H3"
     assert not any("held" in notice for notice in solved(cells).notices)
 
@@ -214,3 +214,9 @@ def test_an_empty_replicate_is_named_only_if_it_counts_as_zero(observation, coun
     else:
         found = sheetsolve.solve(as_bytes(book), write=False)
         assert values(found) == pytest.approx(np.polyfit(X, BENT, 1)[::-1])
+
+
+def test_layers_with_one_formula_are_no_recurrence():
+    cells = sheet("{0}*O{{r}}", [1, 1, 1]) | {"A22": 1, "P22": 1}
+    cells |= {"L2:L22": "=$H$3*A{r}+P{r}", "M2:M22": "=TANH(L{r})"}
+    assert varied(cells | {"N2:N22": "=$H$4*M{r}", "O2:O22": "=TANH(N{r})", "P2": 0 * X}) == "H2:H4"
