@@ -4,12 +4,12 @@ A switch, a selector and a guard's threshold cannot. Once they are left out of t
 branches that they leave idle are gone from the graph, and so are those branches' coefficients.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 import numpy as np
 
-from sheetsolve.arrays import Floats, Ints
+from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.reference import Reference
 from sheetsolve.cells.values import FIRST_ERROR, TEXT, Values
 from sheetsolve.functions.calls import Called
@@ -89,14 +89,13 @@ def _pass_back(operation: Operation, own: Ints, found: Ints, observed: Floats) -
             found[nodes] = np.maximum(found[nodes], min(most, own.max()))
 
 
-def parts(structure: Structure, errors: Ints) -> Ints:
-    """The `Part` of each of the graph's variables, in the estimates behind some nodes."""
+def _followed(structure: Structure, errors: Ints, tests: Iterable[Ints] = ()) -> Ints:
+    """The `Part` of every node in some errors, and in the tests that choose among them."""
     graph = structure.graph
-    variables = slice(1, graph.variables + 1)
-    if structure.upstream(errors, choices=False)[variables].all():
-        return np.full(graph.variables, Part.VALUE)
     found, is_error = np.zeros(graph.size, np.int64), np.zeros(graph.size, bool)
     is_error[errors] = True
+    for nodes in tests:
+        found[nodes] = Part.BREAK
     (numbers, signs), observed = observations(structure), np.empty(0)
     for entry in reversed(graph.entries):
         if isinstance(entry, Loop):
@@ -110,5 +109,46 @@ def parts(structure: Structure, errors: Ints) -> Ints:
             found[span][is_error[span]] = Part.VALUE
             if found[span].any():
                 _pass_back(operation, found[span].reshape(operation.result.shape), found, observed)
-    # With tests alone it is a classifier's count of wrong answers.
-    return found[variables] if Part.VALUE in found[variables] else np.zeros(graph.variables, int)
+    return found
+
+
+def _choices(structure: Structure) -> Iterator[list[tuple[Ints, Part]]]:
+    """The operands of each choice that the constants make for a column of rows."""
+    for operation in structure.graph.operations():
+        call = operation.call
+        if isinstance(call, Called) and Kind.LAZY in call.kinds and _by_row(operation.nodes):
+            yield list(_operands(call, np.empty(0)))
+
+
+def _of(part: Part, operands: list[tuple[Ints, Part]]) -> list[Ints]:
+    return [nodes.ravel() for nodes, most in operands if most is part]
+
+
+def in_any_branch(structure: Structure, total: Ints) -> Bools:
+    """The nodes whose values can reach a total, if there is a choice of branches."""
+    if any(len(_of(Part.VALUE, operands)) > 1 for operands in _choices(structure)):
+        return np.asarray(_followed(structure, total) == Part.VALUE)
+    return np.zeros(structure.graph.size, bool)
+
+
+def parts(structure: Structure, errors: Ints) -> Ints:
+    """The `Part` of each of the graph's variables, in the estimates behind some nodes."""
+    count = structure.graph.variables
+
+    def sloped(nodes: Ints) -> Bools:
+        return structure.upstream(nodes, choices=False)[1 : count + 1]
+
+    if sloped(errors).all():
+        return np.full(count, Part.VALUE)
+    found = _followed(structure, errors)[1 : count + 1]
+    if not (valued := found == Part.VALUE).any():
+        return 0 * found  # with tests alone it is a classifier's count of wrong answers
+    if found.all() or not observations(structure)[1][errors].all():
+        return found
+    # A break point may choose between two pieces' errors, rather than between their estimates.
+    tests = []
+    for operands in _choices(structure):
+        reads = [sloped(nodes) & valued for nodes in _of(Part.VALUE, operands)]
+        if len({read.tobytes() for read in reads if read.any()}) > 1:
+            tests += _of(Part.BREAK, operands)
+    return _followed(structure, errors, tests)[1 : count + 1] if tests else found

@@ -16,7 +16,7 @@ from sheetsolve.graph.misses import FEWEST_ROWS, drops_sign
 from sheetsolve.graph.nodes import Form, Operation, nodes_of
 from sheetsolve.graph.squares import Core, observations, sum_of_squares
 from sheetsolve.graph.structure import Structure
-from sheetsolve.model.branches import Part, parts
+from sheetsolve.model.branches import Part, in_any_branch, parts
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Goal, Model
 from sheetsolve.model.precedents import SUMS, rows_totalled, upstream
@@ -116,8 +116,11 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
                 return None  # sums and choices alone make no error lose its sign
             trace = sound_start(cone, trace)
         behind = trace.structure.upstream(trace.nodes)
-        live = [o for o in trace.graph.operations() if behind[o.first : o.stop].any()]
-        misses, observed = _misses(trace.structure, live)
+        live, possible = (
+            [o for o in trace.graph.operations() if nodes[o.first : o.stop].any()]
+            for nodes in (behind, behind | in_any_branch(trace.structure, trace.nodes))
+        )
+        misses, observed = _misses(trace.structure, possible)
         if squares := _squares(trace) if misses.size else None:
             goal: Goal | None = squares[0]
             errors, key, linear = misses, *squares[1:]
@@ -128,6 +131,7 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
             if reading is None:
                 return None
             (errors, goal, key), linear = reading, False
+            errors = np.append(errors, misses[~behind[misses]])  # those of idle branches
         # A shared constant outside the estimates, such as a weight or a scale, is no coefficient.
         played = parts(trace.structure, errors)
         if given is not None or Part.NONE not in played:

@@ -59,6 +59,13 @@ def test_every_branch_and_test_counts(estimate, start):
     assert varied(sheet(estimate, start) | {"D2:D21": "=ABS(B{r}-C{r})"}) == expected
 
 
+@pytest.mark.parametrize("loss", ["({})^2", "ABS({})"])
+@pytest.mark.parametrize(("test", "expected"), [("A{r}<$H$6", "H2:H6"), ("$H$6=1", "H2:H3")])
+def test_a_choice_between_the_errors_of_two_pieces(loss, test, expected):
+    left, right = (loss.format(f"B{{r}}-$H${i}-$H${i + 1}*A{{r}}") for i in (2, 4))
+    assert varied(sheet("0", [1] * 5) | {"D2:D21": f"=IF({test},{left},{right})"}) == expected
+
+
 def test_both_pieces_are_fitted_from_ones():
     pieces = [np.polyfit(X[rows], BENT[rows], 1, full=True)[1][0] for rows in (X < 12, X >= 12)]
     assert solved(sheet(PIECES, [1] * 5)).objective == pytest.approx(sum(pieces))
