@@ -68,7 +68,9 @@ class _Tried:
 
     @cached_property
     def _in_the_data(self) -> list[bool]:
-        return self._arising(lambda given: (given.kinds >= FIRST_ERROR) & (nodes_of(given) == 0))
+        found = self._arising(lambda given: (given.kinds >= FIRST_ERROR) & (nodes_of(given) == 0))
+        # An NA() that a test picks goes away at other values.
+        return [data and not o.rule.chooses for data, (o, _) in zip(found, self._origins)]
 
     @property
     def is_hopeless(self) -> bool:

@@ -284,3 +284,10 @@ def test_a_fit_that_had_no_time_is_not_blamed_on_its_formula():
     estimate, x, y, _ = sampled("far peak")
     result = solved_curve(curve_cells(x, y, estimate, [1, 1, 1]), time_limit=1e-9)
     assert (result.status, result.excel_code) == ("no_solution", 10)
+
+
+def test_rows_that_the_start_turns_into_na_are_brought_back():
+    estimate, x, y, best = sampled("shifted power")
+    guarded = f"=IF(A{{r}}>$G$3,{estimate[1:]},NA())"
+    cells = curve_cells(x, y, guarded, (3, 500, 1.5), f"=_xlfn.IFNA({SQUARE},0)")
+    assert solved(cells).objective == pytest.approx(2 * best.cost, rel=1e-6)
