@@ -153,15 +153,12 @@ class FitClues:
 
     def _misses_at(self, x: Floats) -> Floats | None:
         """None unless they are those of the first point's rows."""
-        if self._functions.evaluate(x, slopes=True) is None:
+        count = len(self._miss_nodes(self._first)[0])
+        if not count or self._functions.evaluate(x, slopes=True) is None:
             return None
         trace = self._functions.trace(x)
         nodes = self._miss_nodes(trace)[0]
-        return (
-            trace.numbers[nodes]
-            if 0 < len(nodes) == len(self._miss_nodes(self._first)[0])
-            else None
-        )
+        return trace.numbers[nodes] if len(nodes) == count else None
 
     @np.errstate(all="ignore")
     def idle_in_collapse(self, x: Floats) -> Bools:

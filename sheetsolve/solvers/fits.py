@@ -8,6 +8,7 @@ from sheetsolve.arrays import Floats
 from sheetsolve.solvers import descent, least_squares, local, reweighting
 from sheetsolve.solvers import search as blind
 from sheetsolve.solvers.equal_fits import favourite
+from sheetsolve.solvers.hollows import Hollows, descended, sizes_at
 from sheetsolve.solvers.problem import Clues, Outcome, Point, Problem, Residuals, Shape, Stop
 from sheetsolve.solvers.starts import Search
 from sheetsolve.solvers.surfaces import AnyTotal, SumOfSquares, Surface
@@ -33,6 +34,7 @@ _MOST_FINISHED = 5
 _RIVAL = 0.2  # of the objective: on all the rows, a hollow this much higher may be the deeper
 _MOST_FOR_CURVATURES = 10  # coefficients
 _A_PATTERN, _BY_CHANCE = 0.25, 1.5  # a correlation between neighbours; and in standard errors
+_AT_THE_BOTTOM = 5e-9  # a step, as a share of a coefficient's size
 _FEW_DRAWS = 30
 _TO_VOUCH = 40  # so many residuals that look like noise vouch for a fit, with no search
 
@@ -139,10 +141,35 @@ class _Fitting:
             self._agreeing = 1
         return found
 
+    def _on_all_rows(self, search: Search, start: Floats) -> Floats:
+        """Newton's steps with the slopes of all the rows, but the curvature of only some."""
+        trials, problem, free = self.trials, self.problem, search.surface.searched
+        surface = AnyTotal(trials, problem, self.clues.total(_MANY_ROWS))
+        x: Floats = descended(surface, Hollows.at(surface, start[None]), 3, search.spreads).points[
+            0
+        ]
+        sizes = sizes_at(x[None, free], search.spreads)
+        hessian = surface.slopes(x[None], sizes)[1][0] * sizes * sizes.T
+        if not np.isfinite(hessian).all():
+            return x
+        inverse, best, longest = np.linalg.pinv(hessian) * sizes * sizes.T, x, np.inf
+        while trials.allowed(x) and trials.at(x, slopes=True):
+            step = inverse @ problem.functions.gradient(x)[free]
+            if not (length := np.abs(step / sizes).max()) < longest / 2:
+                break
+            best, x, longest = x, x.copy(), length
+            x[free] -= step
+            if length < _AT_THE_BOTTOM:
+                return x if trials.allowed(x) else best
+        return best
+
     def finish_the_best(self, search: Search) -> None:
         deepest, *others = search.distinct().depths[:_MOST_FINISHED].tolist()
         first, trials = favourite(search, deepest), self.trials
-        self.finish(first.points[0], first.settled[0])
+        start, surface = first.points[0], search.surface
+        if isinstance(surface, AnyTotal) and surface.bulk.thinned and first.settled[0]:
+            start = self._on_all_rows(search, start)
+        self.finish(start, first.settled[0])
         sure = first.settled[0] and self.best.stop is Stop.FINISHED and not self.problem.constrained
         self._agreeing += bool(sure)
         # A quick search of squares has taken every hope far enough to rank it.

@@ -291,3 +291,10 @@ def test_rows_that_the_start_turns_into_na_are_brought_back():
     guarded = f"=IF(A{{r}}>$G$3,{estimate[1:]},NA())"
     cells = curve_cells(x, y, guarded, (3, 500, 1.5), f"=_xlfn.IFNA({SQUARE},0)")
     assert solved(cells).objective == pytest.approx(2 * best.cost, rel=1e-6)
+
+
+def test_a_likelihood_of_many_rows_is_finished_on_them_all():
+    waits = np.random.default_rng(0).lognormal(7, 0.4, 4000)
+    result = likelihood(waits, "=-LN($G$2)-(LN(A{r})-$G$1)^2/(2*$G$2^2)", 2)
+    assert result.status == "local_optimum"
+    assert figures(result.variables) == pytest.approx([np.log(waits).mean(), np.log(waits).std()])
