@@ -17,6 +17,7 @@ from sheetsolve.graph.structure import Structure
 
 FEWEST_ROWS = 3
 _NEARLY_ZERO = 1e-6
+_MOST_CHANCES = 0.9  # of the rows. A density may pass 1.
 
 
 def drops_sign(operation: Operation) -> bool:
@@ -56,7 +57,6 @@ class _Descent:
         self.inner = self.added.copy()  # they are part of an estimate
         self.sides = self.added.copy()  # they are the two sides of a miss
         self.barred = self.added.copy()  # no choice here is a guard
-        self.weighed = self.added.copy()  # they are multiplied by something that varies
         self.guards, self.misses, self.logarithms = (self.added.copy() for _ in range(3))
         self.items: list[Ints] = []
         self.failed = 0  # terms that are error values, which AGGREGATE may skip
@@ -87,23 +87,16 @@ class _Descent:
         bent = added & ~through & (added.size > 1) & (not rule.reduces)
         inner, added = inner | misses | bent, added & ~bent
         self.failed += int((bent & (operation.result.kinds >= FIRST_ERROR)).sum())
-        weighed = _own(self.weighed, operation)
         if rule.logarithm:
-            _own(self.logarithms, operation)[...] = bent & ~weighed
+            _own(self.logarithms, operation)[...] = bent
         elif drops_sign(operation):
             scaled, inner = scaled | bent, inner & ~bent
         elif rule.form in (Form.PRODUCT, Form.QUOTIENT):
             # A likelihood may divide a squared miss by its variance.
             added, barred, inner = added | bent, barred | bent, inner & ~bent
-            weighed = weighed | bent
         for argument in _sloped(operation):
             reached = (self.added, added), (self.squared, scaled), (self.barred, barred)
-            for mask, elements in (
-                *reached,
-                (self.inner, inner),
-                (self.sides, misses),
-                (self.weighed, weighed),
-            ):
+            for mask, elements in (*reached, (self.inner, inner), (self.sides, misses)):
                 mask[_sources(operation, argument, elements)] = True
 
 
@@ -135,7 +128,8 @@ class _Test:
                 continue
             if not any((constant.kinds == TEXT).all() for constant in constants) or own.size == 1:
                 columns |= _columns(operation)
-                self.limits += [float(c.numbers.flat[0]) for c in constants if operation.call]
+                single = (c.numbers for c in constants if np.ptp(c.numbers) == 0)
+                self.limits += [float(numbers.flat[0]) for numbers in single if operation.call]
                 for argument in operation.arguments:
                     asked[_sources(operation, argument, own)] = True
         inner = (o for o in graph.operations() if _own(descent.inner, o).any())
@@ -214,8 +208,13 @@ class Rows:
         return cls(misses, logarithms, guards, structure, counted, left_out)
 
     @classmethod
-    def of(cls, strict: Structure, total: int, like: "Rows | None" = None) -> "Rows":
-        """They are `like` those of the same total at the point where a search began."""
+    def of(
+        cls, strict: Structure, total: int, like: "Rows | None" = None, known: bool = False
+    ) -> "Rows":
+        """They are `like` those of the same total at the point where a search began.
+
+        Unless it is `known` to be a fit, a comparison with a limit other than 0 is no guard.
+        """
         found = _Descent(strict, total)
         if like and like.compares:
             return cls._with(found, found.guards)
@@ -234,7 +233,7 @@ class Rows:
         if guarded.logarithms.size:
             sound = all(test.is_of_a_domain for test in tests)
         elif guarded.misses.size:
-            sound = not any(test.of_misses for test in tests)
+            sound = not any(test.of_misses or (any(test.limits) and not known) for test in tests)
             sound = sound and _only_misses(guarded.structure, total, found.misses)
         else:
             return replace(rows, may_compare=True)
@@ -247,3 +246,19 @@ class Rows:
         """Whether there are more rows than coefficients."""
         rows = max(len(self.misses), len(self.logarithms))
         return rows >= FEWEST_ROWS and rows > self.structure.graph.variables
+
+    def may_have_guards(self, known: bool) -> bool:
+        """A sum of logarithms may be a utility or a demand, whose rows are meant to drop out.
+
+        Unless it is `known` to be a fit, they must look like chances: at most 1, and made through
+        EXP or a distribution.
+        """
+        graph = self.structure.graph
+        if known or not self.is_fit or len(self.misses) > graph.variables:
+            return self.is_fit
+        behind = self.structure.upstream(self.logarithms, choices=False)
+        rules = (o.rule for o in graph.operations() if _own(behind, o).any())
+        curved = any(
+            rule.form is Form.SMOOTH and not (rule.logarithm or rule.rises) for rule in rules
+        )
+        return curved and bool(np.mean(graph.numbers()[self.logarithms] <= 0) > _MOST_CHANCES)

@@ -70,6 +70,12 @@ def _domain(model: Model, rows: ConstraintRows, trace: Trace, calculator: Calcul
     return Domain.of(model, rows, limits, steady)
 
 
+def _is_a_solved_loss(model: Model, start: Floats, outputs: Values) -> bool:
+    """As a detected fit is once it has been solved and saved: calculated, and worse than 0."""
+    loss = outputs.numbers[0] * (-1 if model.goal is Goal.MAXIMIZE else 1)
+    return bool(loss > 0) and all(float(f"{x:.11g}") != x for x in start.tolist())
+
+
 @contextmanager
 def compiled(
     calculator: Calculator,
@@ -77,6 +83,7 @@ def compiled(
     engine: Engine | None = None,
     to_solve: bool = False,
     seconds: float = np.inf,
+    is_likelihood: bool = False,
 ) -> Iterator["Compiled"]:
     """While it is in use the workbook holds trial values. Afterwards it is as it was.
 
@@ -95,7 +102,11 @@ def compiled(
     other = engine and engine(variables, outputs)
     draw = random_cell(calculator, outputs)
     with spills.trying(calculator, variables, outputs, start) as cone:
-        first = given = Trace(*cone.trace(start, first=True))
+        values, graph = cone.trace(start, first=True)
+        of_a_fit = (
+            is_likelihood or model.source == "detected" or _is_a_solved_loss(model, start, values)
+        )
+        first = given = Trace(values, graph, of_a_fit=of_a_fit)
         if to_solve:
             first = sound_start(
                 cone, given, lambda: _domain(model, rows, given, calculator), seconds

@@ -111,7 +111,7 @@ def _candidate(calculator: Calculator, total: int, given: Ints | None) -> Candid
     )
     while 0 < len(constants) <= MOST_COEFFICIENTS:
         with calculator.trying(constants, np.array([total])) as cone:
-            trace = Trace(*cone.trace(store.numbers[constants]))
+            trace = Trace(*cone.trace(store.numbers[constants]), of_a_fit=True)
             if all(o.rule.chooses or s.all() for o, s in trace.strict.straight.items()):
                 return None  # sums and choices alone make no error lose its sign
             trace = sound_start(cone, trace)

@@ -159,7 +159,7 @@ class Total:
         with self._calculator.trying(self._constants, np.array([self._slot])) as cone:
             affordable = int(_WORK / (len(_TRIALS) * cone.effort(graph)))
             some = np.flatnonzero(moved)[: min(_MOST_TRIED, max(affordable, _FEWEST_TRIED))]
-            high, low = (_summits(cone, graph.point, some, sign) for sign in (1.0, -1.0))
+            high, low = (_summits(cone, self._trace, some, sign) for sign in (1.0, -1.0))
         return Goal.MAXIMIZE if high > 2 * low else Goal.MINIMIZE if low > 2 * high else None
 
     def _likelihood(self, goal: Goal | None) -> Reading:
@@ -168,8 +168,8 @@ class Total:
         return Reading(self._curves, goal, np.sort(terms).astype(np.float32).tobytes())
 
 
-def _along(cone: Cone, start: Floats, moved: int) -> Floats:
-    """The total as one coefficient takes each of the trial values. Errors are NaN."""
+def _along(cone: Cone, first: Trace, start: Floats, moved: int) -> Floats:
+    """The total as one coefficient takes each of the trial values. Errors and lost rows are NaN."""
     points = np.tile(start, (len(_TRIALS), 1))
     points[:, moved] = _TRIALS
     found, left = cone.at_once(Values(points))
@@ -177,6 +177,8 @@ def _along(cone: Cone, start: Floats, moved: int) -> Floats:
     for i in np.flatnonzero(left).tolist():
         one = cone.evaluate(points[i])
         totals[i] = one.numbers[0] if one.kinds[0] == NUMBER else np.nan
+    if first.may_lose_rows:
+        totals[[Trace(*cone.trace(point), first).has_other_rows for point in points]] = np.nan
     return totals
 
 
@@ -190,12 +192,12 @@ def _runs_away(totals: Floats) -> bool:
     return any(end > 3 * abs(before) > 0 for end, before in (totals[[-1, -3]], totals[[0, 2]]))
 
 
-def _summits(cone: Cone, start: Floats, coefficients: Ints, sign: float) -> int:
+def _summits(cone: Cone, first: Trace, coefficients: Ints, sign: float) -> int:
     """How many are met while climbing along each coefficient in turn; 0 if there is no end."""
-    point, summits = start.copy(), 0
+    point, summits = first.graph.point.copy(), 0
     for _ in range(_ROUNDS):
         for moved in coefficients.tolist():
-            totals = sign * _along(cone, point, moved)
+            totals = sign * _along(cone, first, point, moved)
             if any(map(_runs_away, np.split(totals, 2))):
                 return 0
             summits += sum(map(_has_summit, np.split(totals, 2)))

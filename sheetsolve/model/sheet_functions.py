@@ -67,8 +67,14 @@ class Outputs:
 
 
 class Trace:
-    def __init__(self, values: Values, graph: Graph, like: "Trace | None" = None) -> None:
-        """It is `like` the first trace of the same cells, if there was one."""
+    def __init__(
+        self, values: Values, graph: Graph, like: "Trace | None" = None, of_a_fit: bool = False
+    ) -> None:
+        """It is `like` the first trace of the same cells, if there was one.
+
+        It is `of_a_fit` if detection or the user says that the first output is a fit's total.
+        """
+        self.of_a_fit = of_a_fit
         self.values, self.graph, self.nodes = values, graph, nodes_of(values)
         self.slopes, self._like = Slopes(graph), like
 
@@ -81,13 +87,15 @@ class Trace:
         """Of the first output, taken as a fit's total."""
         from sheetsolve.graph.misses import Rows
 
-        return Rows.of(self.strict, int(self.nodes[0]), self._like.rows if self._like else None)
+        like = self._like.rows if self._like else None
+        return Rows.of(self.strict, int(self.nodes[0]), like, self.of_a_fit)
 
     @cached_property
     def may_lose_rows(self) -> bool:
         if self._like:
             return self._like.may_lose_rows
-        return bool(self.strict.forms[self.nodes[0]] >= Form.STEPPED) and self.rows.is_fit
+        stepped = self.strict.forms[self.nodes[0]] >= Form.STEPPED
+        return bool(stepped) and self.rows.may_have_guards(self.of_a_fit)
 
     @property
     def has_other_rows(self) -> bool:

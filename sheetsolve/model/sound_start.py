@@ -93,7 +93,7 @@ class _Tried:
     def drops_only_zeros(self) -> bool:
         """Whether it is a real guess that loses only a few rows, to 0^-1 or the like."""
         trace = self.trace
-        if not (self.valid and trace.rows.is_fit) or np.isin(trace.graph.point, (0, 1)).all():
+        if not (self.valid and trace.may_lose_rows) or np.isin(trace.graph.point, (0, 1)).all():
             return False
         few = 0 < 2 * trace.rows.left_out < trace.rows.counted
         return few and all(self._arising(lambda given: given.numbers == 0))
@@ -102,7 +102,10 @@ class _Tried:
         if not (self.valid and other.valid):
             return self.valid or (not other.valid and self.errors.sum() <= other.errors.sum())
         rows, others = self.trace.rows, other.trace.rows
-        return rows.is_fit and (rows.compares, rows.counted) > (others.compares, others.counted)
+        return self.trace.may_lose_rows and (rows.compares, rows.counted) > (
+            others.compares,
+            others.counted,
+        )
 
     @property
     def culprits(self) -> Bools:
@@ -167,7 +170,8 @@ def sound_start(
         here, changed = best.trace.graph.point, best.culprits
         if turn >= len(guesses) and turn % 2:
             changed = changed & (random.random(len(start)) < 0.5)
-        found = judged(Trace(*cone.trace(_within(domain, np.where(changed, drawn, here), here))))
+        point = _within(domain, np.where(changed, drawn, here), here)
+        found = judged(Trace(*cone.trace(point), of_a_fit=first.of_a_fit))
         best, idle = (found, 0) if found.beats(best) else (best, idle + 1)
         if best.is_sound or (best.valid and idle >= tries_for_rows) or time.monotonic() > deadline:
             break

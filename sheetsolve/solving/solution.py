@@ -141,7 +141,14 @@ def solve(
     """Leaves the workbook at the solution if there is one, and else as it was."""
     calculator.calculate()
     labels = Labels(calculator.store)
-    with compiled(calculator, model, engine, to_solve=True, seconds=limits.seconds) as problem:
+    with compiled(
+        calculator,
+        model,
+        engine,
+        to_solve=True,
+        seconds=limits.seconds,
+        is_likelihood=statistics.log_likelihood,
+    ) as problem:
         if statistics.log_likelihood:
             from sheetsolve.fitting import likelihood
 

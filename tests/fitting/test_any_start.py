@@ -4,12 +4,13 @@ import re
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from fits import curve_cells, figures, solved_curve
-from models import solved
+from models import solved, write
 from scipy import optimize, stats
 from sheets import as_bytes, author
 
-from sheetsolve import SheetsolveError, verify
+from sheetsolve import SheetsolveError, solve, verify
 
 FUNCTIONS = {"EXP": np.exp, "LN": np.log, "SIN": np.sin, "MIN": np.minimum, "IF": np.where}
 # The estimate, the true coefficients, and x.
@@ -298,3 +299,35 @@ def test_a_likelihood_of_many_rows_is_finished_on_them_all():
     result = likelihood(waits, "=-LN($G$2)-(LN(A{r})-$G$1)^2/(2*$G$2^2)", 2)
     assert result.status == "local_optimum"
     assert figures(result.variables) == pytest.approx([np.log(waits).mean(), np.log(waits).std()])
+
+
+@pytest.mark.parametrize(
+    "demand", ["=IF(A{r}>$F$1,LN(1+A{r}-$F$1),0)", "=IFERROR(LN(A{r}-$F$1),0)"]
+)
+def test_segments_may_drop_out_of_a_pricing_model(demand):
+    limits, prices = np.array([2, 3, 5, 8, 9, 11, 14, 20.0]), np.linspace(0, 12, 120_001)[:, None]
+    left = limits - prices
+    with np.errstate(all="ignore"):
+        sold = np.where(left > 0, np.log(left + demand.startswith("=IF(")), 0).sum(axis=1)
+    cells = {"A1": limits, "B1:B8": demand, "F1": 5.5, "F2": "=F1*SUM(B1:B8)"}
+    result = solved(cells, maximize="F2", by="F1", subject_to="0<=F1<=12")
+    assert result.objective == pytest.approx((prices[:, 0] * sold).max(), rel=1e-3)
+
+
+def test_a_stated_likelihood_of_chances_keeps_its_rows():
+    x, wins = np.arange(100.0, 1300, 100), [0, 0, 0, 1, 0, 0, 1, 0, 1, 1, 1, 1]
+    chance = "=1/(1+EXP(-$F$1-$F$2*A{r}))"
+    cells = {"A1": np.c_[x, wins], "C1:C12": chance, "F1": [1, 1], "G1": "=SUM(D1:D12)"}
+    cells["D1:D12"] = "=IFERROR(B{r}*LN(C{r})+(1-B{r})*LN(1-C{r}),0)"
+    best = sm.Logit(wins, sm.add_constant(x)).fit(disp=0)
+    assert solved(cells, maximize="G1", by="F1:F2").objective == pytest.approx(best.llf)
+
+
+def test_a_guarded_likelihood_keeps_its_rows_when_its_output_is_solved_again(tmp_path):
+    lives = np.random.default_rng(0).weibull(3, 40) * 900
+    term = "=IFERROR(LN($G$1/$G$2)+($G$1-1)*LN(A{r}/$G$2)-(A{r}/$G$2)^$G$1,0)"
+    cells = {"A1": lives, "C1:C40": term, "F1": "=SUM(C1:C40)", "G1": [1, 1]}
+    first = solve(write(tmp_path, cells))
+    shape, _, scale = stats.weibull_min.fit(lives, floc=0)
+    assert figures(first.variables) == pytest.approx([shape, scale], rel=1e-4)
+    assert solve(first.output, write=False).objective == pytest.approx(first.objective)
