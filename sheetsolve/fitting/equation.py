@@ -90,6 +90,8 @@ class _Speller:
         self.own = own = next(one for one in cells.sets if row in one.rows)
         place = own.rows.searchsorted(row)
         self.columns = {int(slots[place]): slots for slots in (*own.inputs, *own.steps)}
+        self.observed = None if cells.observed is None else cells.observed[own.rows]
+        self.observation = set() if self.observed is None else {int(self.observed[place])} - {0}
         self.everywhere = set.intersection(
             *({slot for _, slot in one.settings} for one in cells.sets)
         )
@@ -129,6 +131,9 @@ class _Speller:
         if slot in self.columns:
             slots = self.columns[slot]
             return self._column(slots, rows_back(cells, slots, self.own.rows))
+        if slot in self.observation and self.observed is not None:
+            name = self._column(self.observed, 0)
+            return name._replace(words=f"observed {name.words}")
         if within := [slots for slots in self.columns.values() if slot in slots]:
             if self.by_name and within[0][0] == slot:
                 name = self._column(within[0], 0)
@@ -156,7 +161,8 @@ class _Speller:
     def _range(self, reference: Reference) -> _Text:
         if reference.is_cell:
             return self._cell(int(reference.slots.item()))
-        own = self.columns.keys() & reference.occupied().tolist()
+        occupied = set(reference.occupied().tolist())
+        own = self.columns.keys() & occupied or self.observation & occupied
         return self._cell(own.pop()) if len(own) == 1 else _Text(reference.bounds.spelled())
 
     def _products(self, slot: int, call: Call) -> _Text | None:
@@ -253,6 +259,16 @@ class _Speller:
         return self.rest_of_miss(int(rows.homes.slots[row]), int(cells.observed_keys[row])).words
 
 
+def _typical_row(cells: FitCells, rows: Ints) -> int:
+    """The last with no cell that all rows read, since $B$9 and B9 would pass for each other."""
+    own, observed = next(one for one in cells.sets if rows[-1] in one.rows), cells.observed
+    settings, places = [slot for _, slot in own.settings], own.rows.searchsorted(rows)
+    columns = [slots[places] for slots in own.inputs]
+    columns += [] if observed is None else [observed[rows]]
+    plain = rows[~np.isin(columns, settings).any(axis=0)] if columns else rows
+    return int(plain[-1] if plain.size else rows[-1])
+
+
 def formula_equations(
     compiled: Compiled,
     rows: FitRows,
@@ -270,8 +286,8 @@ def formula_equations(
     pieces: dict[tuple[str, str], list[Ints]] = {}
     kinds = alike_rows(compiled, rows, cells)
     spellers = [
-        [_Speller(compiled, cells, labels, names, int(own[-1]), shown) for shown in coefficients]
-        for own in kinds
+        [_Speller(compiled, cells, labels, names, row, shown) for shown in coefficients]
+        for row in (_typical_row(cells, own) for own in kinds)
     ]
     try:
         for by_name, _ in spellers:  # to meet all the names that must be told apart

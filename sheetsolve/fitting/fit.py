@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
+from sheetsolve.cells.values import NUMBER
 from sheetsolve.fitting import checks, diagnostics, meanings, words
 from sheetsolve.fitting.columns import FitCells, fit_cells
 from sheetsolve.fitting.diagnostics import Influence
@@ -116,15 +117,30 @@ class _Analysis:
         offset = bool(rest > 1e-9 * size)
         return words.linear_equation(self.response, terms, self.rounded(values), offset)
 
+    def _estimates_with(self, i: int, value: float) -> Floats:
+        """With another value for one coefficient, which is left in the workbook."""
+        if self.linear and self.slopes is not None:
+            return np.asarray(self.rows.fitted + (value - self.x[i]) * self.slopes[:, i])
+        x, store = self.x.copy(), self.cells.store
+        x[i] = value
+        if (slots := self.cells.fitted) is not None:
+            self.compiled.functions.cone.evaluate(x)
+            return np.where(store.tags[slots] == NUMBER, store.numbers[slots], np.nan)
+        rows = fit_rows(self.compiled, x)
+        if rows and np.array_equal(rows.observed, self.rows.observed):
+            return rows.fitted
+        return np.full(len(self.rows.observed), np.nan)
+
     def described(self, fit: Fit, terms: Sequence[Term], values: Floats, along: Ints | None) -> Fit:
         """With its equation, its meanings and its plot."""
         compiled, rows, cells, labels = self.compiled, self.rows, self.cells, self.labels
         groups = grouping(compiled, cells, labels, self.linear, along)
         plotter = Plotter(compiled, rows, cells, labels, groups, self.x, self.slopes)
         subject, names, sentences = words.subject(self.response), list(fit.terms.values()), []
+        loose = [fit.reasons.get(key) == "undetermined" for key in fit.terms]
         if terms:
             equation, named = self.linear_equation(terms, values), None
-            sentences = meanings.of_terms(subject, terms, values)
+            sentences = meanings.of_terms(subject, terms, values, loose)
         else:
             from sheetsolve.fitting.equation import formula_equations
             from sheetsolve.fitting.pieces import where
@@ -138,13 +154,15 @@ class _Analysis:
             if self.slopes is not None:
                 shape = plotter.shape(short.short(subject), short)
                 bare = list(map(short.short, names))
-                sentences = meanings.of_curve(shape, bare, self.x, self.slopes)
-        loose = [key for key, why in fit.reasons.items() if why == "undetermined"]
+                sentences = meanings.of_curve(
+                    shape, bare, self.x, self.slopes, loose, self._estimates_with
+                )
+                compiled.functions.cone.evaluate(self.x)
         return replace(
             fit,
             equation=equation,
             named_equation=named,
-            meanings=dict(zip(fit.terms, sentences)) | dict.fromkeys(loose, meanings.UNDETERMINED),
+            meanings={key: text for key, text in zip(fit.terms, sentences) if text},
             plot=plotter.plot(self.response, Uncertainty.of(fit), self.notable),
         )
 

@@ -4,8 +4,9 @@ A curve's coefficients are recognised by what they do, never by their names or b
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,26 +27,31 @@ _SAME = 1e-5
 _FEWEST = 4  # distinct values of x. Through fewer, one shape passes for another.
 _SLIGHT = 0.02  # of the larger change, below which the opposite one goes unmentioned
 
+# The estimates with another value for one coefficient. They are NaN where the sheet gives none.
+Trial = Callable[[float], Floats]
+
 
 def _opening(text: str) -> str:
     """A name keeps its own capitals, since v and V may differ."""
     return "The" + text[3:] if text.startswith("the estimate") else text
 
 
-def of_terms(subject: str, terms: Sequence[Term], values: Floats) -> list[str]:
+def of_terms(
+    subject: str, terms: Sequence[Term], values: Floats, loose: Sequence[bool]
+) -> list[str]:
     """Of a linear fit."""
     others = [term for term in terms if term.change is not None]
     zero = (
         f"{others[0].spelled or others[0].name} is" if len(others) == 1 else "every other term is"
     )
     found = []
-    for term, value in zip(terms, values.tolist()):
+    for term, value, is_loose in zip(terms, values.tolist(), loose):
         if term.change is None:
             rest = f"{figure(value)} where {zero} 0" if others else figure(value)
         else:
             rest = f"{figure(abs(value * term.scale))} {'lower' if value < 0 else 'higher'}"
             rest += f" {term.change}{', with the other terms unchanged' * (len(others) > 1)}"
-        found.append(_opening(f"{subject} is {rest}."))
+        found.append(UNDETERMINED if is_loose else _opening(f"{subject} is {rest}."))
     return found
 
 
@@ -202,59 +208,93 @@ class Shape:
         digits = 4 + int(math.log10(max(np.abs(self.x).max() / (np.ptp(self.x) or math.inf), 1)))
         return f" where {self.along} is {plain_figure(float(self.x[row]), digits)}"
 
-    def _nudged(self, name: str, value: float, slopes: Floats) -> str:
-        """By a round step, small enough for the slopes to hold over it."""
+    def _nudged(self, name: str, value: float, slopes: Floats, at: Trial) -> str | None:
+        """By a small round step, which is really taken, since slopes mislead at a kink."""
         y, steepest = self.subject, float(np.abs(slopes).max())
         most = min(abs(value) / 10 or math.inf, (np.ptp(self.fitted) or 1.0) / 10 / steepest)
         step = 10.0 ** math.floor(math.log10(max(most, 1e-300)))
-        rise, fall = float(slopes.max()), -float(slopes.min())
-        changes = [("raises", rise, int(slopes.argmax())), ("lowers", fall, int(slopes.argmin()))]
+        moves = at(value + step) - self.fitted
+        if not 0 < np.abs(moves).max() < math.inf:
+            return None
+        rise, fall = float(moves.max()), -float(moves.min())
+        changes = [("raises", rise, int(moves.argmax())), ("lowers", fall, int(moves.argmin()))]
         changes.sort(key=lambda change: -change[1])
         (verb, size, row), (other, lesser, other_row) = changes
         opening = f"Raising {name} by {figure(step)} {verb} {y} by"
         first, second = self._where(row), self._where(other_row)
-        if np.ptp(slopes) <= _SAME * steepest:
-            return f"{opening} about {figure(step * size, 2)} in every row."
-        opening += f" up to {figure(step * size, 2)}"
+        if np.ptp(moves) <= _SAME * size:
+            return f"{opening} about {figure(size, 2)} in every row."
+        opening += f" up to {figure(size, 2)}"
         if lesser <= _SLIGHT * size:
+            if self.x is not None and np.ptp(self.x[np.abs(moves) >= size * (1 - 1e-9)]):
+                first = ""
             return f"{opening}{first and ', most'}{first}."
-        higher, lower = (self.fitted[sign * slopes > _SLIGHT * size] for sign in (1, -1))
+        higher, lower = (self.fitted[sign * moves > _SLIGHT * size] for sign in (1, -1))
         is_steeper, is_flatter = higher.min() > lower.max(), higher.max() < lower.min()
         if (is_steeper or is_flatter) and self._is_one_way:
             return (
                 f"Raising {name} by {figure(step)} makes the curve "
                 f"{'steeper' if is_steeper else 'flatter'}, and moves {y} by up to "
-                f"{figure(step * size, 2)}."
+                f"{figure(size, 2)}."
             )
         if first == second:
             first, second = " in some rows", " in others"
-        return f"{opening}{first}, and {other} it by up to {figure(step * lesser, 2)}{second}."
+        return f"{opening}{first}, and {other} it by up to {figure(lesser, 2)}{second}."
 
-    def effect(self, name: str, value: float, slopes: Floats) -> str:
-        y = self.subject
-        if not np.abs(slopes).max() * (abs(value) or 1) > 1e-9 * np.ptp(self.fitted) + 1e-200:
-            return f"{name} has no effect on {y} at these values."
-        moved = slopes[slopes != 0]
-        if abs(moved[0]) == 1 and not np.ptp(moved):
+    def is_flat(self, value: float, slopes: Floats) -> bool:
+        return not np.abs(slopes).max() * (abs(value) or 1) > 1e-9 * np.ptp(self.fitted) + 1e-200
+
+    def without_slope(self, value: float, at: Trial, if_idle: str) -> str | None:
+        """A break point has no slope, but has an effect once it passes a row."""
+        x = np.empty(0) if self.x is None else distinct(self.x)
+        for i in {int(x.searchsorted(value)), int(x.searchsorted(value, "right"))} - {0, len(x)}:
+            low, high = x[i - 1 : i + 1].tolist()
+            tried = low + (high - low) * np.array([-1e-6, 1e-6, 1 - 1e-6, 1 + 1e-6])
+            if [_alike(at(one), self.fitted) for one in tried] == [False, True, True, False]:
+                ends = " and ".join(plain_figure(end, 10) for end in (low, high))
+                return f"Any value between {ends} gives the same estimates."
+        others = [*(value + (abs(value) or 1) * np.array([-0.5, 1, -100, 100])), *x[:1], *x[-1:]]
+        changed = (np.isfinite(y).all() and not _alike(y, self.fitted) for y in map(at, others))
+        return None if any(changed) else if_idle
+
+    def effect(self, name: str, value: float, slopes: Floats, at: Trial) -> str | None:
+        y, moved, rest = self.subject, slopes[slopes != 0], self.fitted - value * slopes
+        if abs(moved[0]) == 1 and not np.ptp(moved) and _alike(at(0) + value * slopes, self.fitted):
             rows = "every row" if len(moved) == len(slopes) else f"{len(moved):,} of the rows"
             way = "lowers" if value * moved[0] < 0 else "raises"
             return f"{name} {way} {y} by {figure(abs(value))} in {rows}."
         for sign, kind in ((1, "proportional"), (-1, "inversely proportional")):
-            if _alike(sign * value * slopes, self.fitted):
+            if _alike(sign * value * slopes, self.fitted) and _alike(
+                at(value * 2.0**sign), 2 * self.fitted
+            ):
                 return f"{y} is {kind} to {name}."
         found = None
         if (x := self.x) is not None and len(distinct(x)) >= _FEWEST:
             found = self._slope(x, value, slopes) or self._rate(x, value, slopes)
-            rest = self.fitted - value * slopes
-            if not found and np.ptp(rest) < _SAME * np.ptp(self.fitted):
+            is_level = not found and np.ptp(rest) < _SAME * np.ptp(self.fitted)
+            if is_level and _alike(at(2 * value), 2 * self.fitted - rest):
                 found = f"The gap between {y} and {figure(rest[0])} is proportional to {name}."
-        return found or self._nudged(name, value, slopes)
+        return found or self._nudged(name, value, slopes, at)
 
 
-def of_curve(shape: Shape, names: Sequence[str], values: Floats, slopes: Floats) -> list[str]:
+def of_curve(
+    shape: Shape,
+    names: Sequence[str],
+    values: Floats,
+    slopes: Floats,
+    loose: Sequence[bool],
+    trial: Callable[[int, float], Floats],
+) -> list[str]:
+    """A sentence is empty where nothing can be said. The data do not determine the `loose` ones."""
+    found = []
     with np.errstate(all="ignore"):
         landmarks = shape.landmarks(values)
-        return [
-            _opening(landmarks.get(i) or shape.effect(name, float(values[i]), slopes[:, i]))
-            for i, name in enumerate(names)
-        ]
+        for i, (name, value) in enumerate(zip(names, values.tolist())):
+            text, at = UNDETERMINED if loose[i] else landmarks.get(i), partial(trial, i)
+            if shape.is_flat(value, slopes[:, i]):
+                idle = f"{name} has no effect on {shape.subject} at these values."
+                text = shape.without_slope(value, at, text or idle)
+            else:
+                text = text or shape.effect(name, value, slopes[:, i], at)
+            found.append(_opening(text or ""))
+    return found

@@ -97,7 +97,11 @@ def line_name(cells: FitCells, slots: Ints) -> str:
 
 
 def column_name(cells: FitCells, labels: Labels, slots: Ints) -> str:
-    return labels.heading(slots) or ("x" if len(cells.inputs) < 2 else line_name(cells, slots))
+    """With no heading, the only input is x, unless the workbook uses that word for something."""
+    if heading := labels.heading(slots):
+        return heading
+    is_only = len(cells.inputs) == 1 and slots.max() in cells.inputs[0]
+    return "x" if is_only and "x" not in cells.store.book.texts.strings else line_name(cells, slots)
 
 
 def lagged(cells: FitCells, name: str, back: int) -> str:

@@ -42,7 +42,7 @@ def add_checks(page: Page, checks: Sequence[Check], in_full: bool) -> None:
 
 
 def add_meanings(page: Page, fit: Fit, names: Sequence[str]) -> None:
-    rows = list(zip(names, fit.meanings.values()))
+    rows = [(name, fit.meanings[key]) for name, key in zip(names, fit.terms) if key in fit.meanings]
     if rows:
         shown, rest = rows[:_MOST_MEANINGS], len(rows[_MOST_MEANINGS:])
         page.table(

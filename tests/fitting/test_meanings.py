@@ -145,3 +145,47 @@ def test_a_coefficient_is_described_for_the_data_sets_that_share_it(wild, mutant
         "H1": [90, 40, 5, None, "=SUMXMY2(B2:C7,D2:E7)"],
     }
     assert solved(cells, minimize="H5", by="H1:H3").fit.meanings["Sheet1!H3"].startswith(opening)
+
+
+X = np.arange(1.0, 25)
+
+
+def meanings_of(estimate, y, start, inline=False):
+    cells = {
+        "A1": [["x", "y"], *np.c_[X, y + 0.01 * sin(7 * X)].tolist()],
+        "G1": [list(pair) for pair in zip("abc", start)],
+        "D2:D25": f"=(B{{r}}-({estimate}))^2" if inline else "=(B{r}-C{r})^2",
+        "H5": "=SUM(D2:D25)",
+    }
+    fit = solved(cells | {"C2:C25": "=" + estimate}, minimize="H5", by="H1:H3").fit
+    return {fit.terms[key]: text for key, text in fit.meanings.items()}
+
+
+@pytest.mark.parametrize("inline", [False, True])
+def test_a_rise_is_measured_across_a_kink(inline):
+    y = 2 + 1.5 * np.minimum(X, 13.9)
+    said = meanings_of("$H$1+$H$2*MIN(A{r},$H$3)", y, [2, 1.5, 13.5], inline)
+    assert said["c"] == "Raising c by 1 raises y by up to 1.5."
+
+
+def test_a_ceiling_is_not_said_to_be_added():
+    y = np.minimum(2 + 1.5 * X, 22) + X
+    said = meanings_of("MIN($H$1+$H$2*A{r},$H$3)+A{r}", y, [2, 1.5, 21])
+    assert said["c"] == "Raising c by 1 raises y by up to 1."
+
+
+@pytest.mark.parametrize(
+    ("test", "start", "wanted"),
+    [
+        ("A{r}<$H$3", 10.5, "Any value between 10 and 11 gives the same estimates."),
+        ("A{r}<2*$H$3", 5.25, None),
+        (
+            "A{r}+0*$H$3<10.5",
+            10.5,
+            "Other values would fit as well, so this one means nothing alone.",
+        ),
+    ],
+)
+def test_a_break_point_has_an_effect_without_a_slope(test, start, wanted):
+    y = np.where(X < 10.5, 3 * X, 60)
+    assert meanings_of(f"IF({test},$H$1*A{{r}},$H$2)", y, [3, 60, start]).get("c") == wanted

@@ -123,3 +123,24 @@ def test_typed_numbers_are_never_rounded():
     estimates = {"D2:D17": "=$H$2*(A{r}-2459000.5)^$H$3+1990-$J$1", "J1": 1989.123456}
     fit = fit_of(["JD", "v", "y"], estimates, columns=(2459001 + X, V, Y))
     assert "(JD − 2459000.5)" in fit.equation and fit.equation.endswith("+ 1990 − 1989.123456")
+
+
+def test_a_column_with_no_heading_takes_no_other_name():
+    carried = {"D2:D17": "=$H$2*E{r}", "E2": "=A2", "E3:E17": "=A{r}+$H$3*E{p}"}
+    assert fit_of(["x", "v", "y"], carried).named_equation == "y = a × column E"
+    assert fit_of([None, "v", "y"], carried).named_equation == "y = a × column E"
+    assert fit_of(["x", None, "y"], "=$H$2*B{r}^$H$3").named_equation == "y = a × column B^b"
+    assert fit_of(["u", None, "y"], "=$H$2*B{r}^$H$3").named_equation == "y = a × x^b"
+
+
+@pytest.mark.parametrize(
+    ("estimate", "ending"),
+    [
+        ("=IF(A{r}>=4,$H$2*A{r}^$H$3,C{r})", ", observed y)"),
+        ("=$H$2*A{r}^$H$3/$A$17", " / 16"),
+        ("=$H$2*A{r}^$H$3+$C$17", f" + {Y[-1]:.15g}"),
+    ],
+)
+def test_a_cell_of_the_row_is_named_and_a_fixed_one_is_a_number(estimate, ending):
+    fit = fit_of(["x", "v", "y"], estimate, columns=(X, V, Y))
+    assert fit.equation.endswith(ending) and " × x^" in fit.equation
