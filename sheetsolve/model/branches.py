@@ -78,6 +78,19 @@ def _operands(call: Called, observed: Floats) -> Iterator[tuple[Ints, Part]]:
         yield from ((some, Part.BREAK) for some in tests if _by_row(some))
 
 
+def _guarding(operation: Operation, observed: Floats, in_estimate: bool) -> list[Ints]:
+    """The tests by which a call leaves rows out: with an error of 0, or a perfect estimate."""
+    call = operation.call
+    if not (isinstance(call, Called) and call.function.picks and Kind.LAZY in call.kinds):
+        return []
+    options = call.function.picks(*call.operands)
+    for fixed in (o.numbers for o in options if isinstance(o, Values) and o.nodes is None):
+        copied = np.ptp(fixed) > 0 and np.isin(fixed, observed).all()
+        if copied if in_estimate else not fixed.any():
+            return _of(Part.BREAK, list(_operands(call, observed)))
+    return []
+
+
 def _pass_back(operation: Operation, own: Ints, found: Ints, observed: Floats) -> None:
     rule = operation.rule
     for argument, partial in zip(operation.arguments, rule.partials):
@@ -93,7 +106,7 @@ def _followed(structure: Structure, errors: Ints, tests: Iterable[Ints] = ()) ->
     """The `Part` of every node in some errors, and in the tests that choose among them."""
     graph = structure.graph
     found, is_error = np.zeros(graph.size, np.int64), np.zeros(graph.size, bool)
-    is_error[errors] = True
+    is_error[errors], guards = True, found.copy()
     for nodes in tests:
         found[nodes] = Part.BREAK
     (numbers, signs), observed = observations(structure), np.empty(0)
@@ -106,10 +119,15 @@ def _followed(structure: Structure, errors: Ints, tests: Iterable[Ints] = ()) ->
             # The x in an estimate's x-a is no observation.
             outermost = is_error[span] & (found[span] == Part.NONE) & (signs[span] != 0)
             observed = np.append(observed, numbers[span][outermost])
+            for nodes in _guarding(operation, observed, bool(found[span].any())):
+                guards[nodes] = Part.BREAK
             found[span][is_error[span]] = Part.VALUE
-            if found[span].any():
-                _pass_back(operation, found[span].reshape(operation.result.shape), found, observed)
-    return found
+            for lane in (found, guards):
+                if lane[span].any():
+                    _pass_back(
+                        operation, lane[span].reshape(operation.result.shape), lane, observed
+                    )
+    return np.where((found == Part.BREAK) & (guards == Part.BREAK), Part.NONE, found)
 
 
 def _choices(structure: Structure) -> Iterator[list[tuple[Ints, Part]]]:
@@ -129,6 +147,17 @@ def in_any_branch(structure: Structure, total: Ints) -> Bools:
     if any(len(_of(Part.VALUE, operands)) > 1 for operands in _choices(structure)):
         return np.asarray(_followed(structure, total) == Part.VALUE)
     return np.zeros(structure.graph.size, bool)
+
+
+def compared(structure: Structure) -> Bools:
+    """The variables that a test compares as they are with something else that varies."""
+    found = np.zeros(structure.graph.size, bool)
+    for operation in structure.graph.operations():
+        call = operation.call
+        if isinstance(call, Called) and call.function.name in _INEQUALITIES:
+            for nodes in varying_nodes(call) if len(call.varying) > 1 else ():
+                found[nodes] = True
+    return found[1 : structure.graph.variables + 1]
 
 
 def parts(structure: Structure, errors: Ints) -> Ints:

@@ -14,7 +14,7 @@ from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.graph.misses import FEWEST_ROWS
 from sheetsolve.model.detection import Candidate
-from sheetsolve.model.precedents import MOST, SUMS
+from sheetsolve.model.precedents import LOOKUPS, MOST, SUMS
 from sheetsolve.model.surroundings import Surroundings
 
 _GIVEN = {"given", "known", "givens", "knowns"}
@@ -27,6 +27,7 @@ _INPUT_HEADINGS = _INPUTS | {"data", "settings", "conditions"}
 _LONGEST_HEADING = 4  # words; more make a title or a note
 _STOPS = r"[,;:()\[\]]| [-–] "
 _FITTED = ("fit", "guess", "coef", "estimat", "solver", "unknown", "chang", "adjust", "param")
+_LIMITS = {"limit", "floor", "minimum", "threshold", "cutoff", "lod", "loq", "lloq", "uloq"}
 _AXES = {"t", "x", "time", "day", "days", "hour", "hours", "year", "month", "week", "date"}
 
 
@@ -41,6 +42,10 @@ class Mark(IntEnum):
 
 def _words(text: str) -> list[str]:
     return re.findall(r"[a-z]+", text.lower())
+
+
+def names_a_limit(label: str) -> bool:
+    return not _LIMITS.isdisjoint(_words(label))
 
 
 def _mark(phrases: list[str]) -> Mark:
@@ -201,6 +206,12 @@ class Readers:
                 named = self.formulas.named_by(slot)
                 read = np.isin(self.slots, np.intersect1d(np.append(named, slot), shared))
                 yield read, slot, not np.isin(named, shared).all()
+
+    def tables(self) -> Iterator[Bools]:
+        """The constants in each range that a lookup reads."""
+        for block in (block for block in self.fit.blocks if block.calls & LOOKUPS):
+            for reference in (r for r in block.reaches if not r.is_cell and r.count == 1):
+                yield np.isin(self.slots, reference.occupied())
 
     def on_observations(self) -> Bools:
         """The constants that a column applies to the observations, as a blank reading is."""

@@ -14,10 +14,10 @@ from sheetsolve.cells.store import key
 from sheetsolve.cells.values import BLANK
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
-from sheetsolve.model.branches import Part
+from sheetsolve.model.branches import Part, compared
 from sheetsolve.model.confounding import Group, groups
 from sheetsolve.model.detection import Candidate
-from sheetsolve.model.given_signs import Mark, Readers, mark
+from sheetsolve.model.given_signs import Mark, Readers, mark, names_a_limit
 from sheetsolve.model.labels import Labels
 from sheetsolve.model.locate import side_of
 from sheetsolve.model.model import Model
@@ -25,6 +25,7 @@ from sheetsolve.model.surroundings import Surroundings
 
 _MOST_CONSTANTS = 40  # more than these are a table of coefficients, all of a kind
 _MOST_IN_DOUBT, _MOST_CHOICES = 6, 4
+_OF_GROUPS = "were typed for only some of the rows"
 
 
 class _Sorting:
@@ -46,14 +47,18 @@ class _Sorting:
         kinds = ((np.isin(slots, kind.slots), kind.heading) for kind in fit.kinds)
         self.levels = [kind for kind in kinds if self._may_be_levels(*kind)]
         self.is_level: Bools = np.any([self.free & False, *(m for m, _ in self.levels)], axis=0)
-        self.headings: list[Bools] = []  # that are held, with one notice for each line
+        self.lines: list[tuple[Ints, str]] = []  # that are held, with one notice for each
         self.reasons: dict[int, str] = {}
-        self.mixed_up = False  # whether the data cannot tell some levels from other constants
         self.doubt: SheetsolveError | None = None
 
     @cached_property
     def labels(self) -> list[str]:
         return Labels(self.store).short(self.slots)
+
+    @cached_property
+    def tables(self) -> list[Bools]:
+        """The typed numbers that each lookup chooses from."""
+        return [table for table in self.readers.tables() if self._may_be_levels(table, False)]
 
     def local(self, slots: Ints) -> str:
         home = quoted(self.calculator.book.sheets[self.fit.model.sheet].name) + "!"
@@ -72,6 +77,20 @@ class _Sorting:
         self.free[list(reasons)] = False
         return True
 
+    def hold_together(self, members: Bools, what: str) -> bool:
+        positions = np.flatnonzero(members & self.free)
+        if held := self.hold(dict.fromkeys(positions.tolist(), "")):
+            self.lines.append((positions, what))
+        return held
+
+    def _list_of(self, members: Bools) -> Bools:
+        """With the constants that stand side by side with them, as far as those run."""
+        keys, count = self.store.keys[self.slots], 0
+        steps = np.array([0, key(0, 1, 0), key(0, 0, 1)])
+        while count < (count := members.sum()):
+            members = np.isin(keys, keys[members, None] + np.append(steps, -steps))
+        return members
+
     def _may_be_levels(self, members: Bools, heading: bool) -> bool:
         """As each group's own dose or temperature looks, but each group's own guess too."""
         if not self.real[members].any() or (self.marks[members] == Mark.FITTED).any():
@@ -86,24 +105,13 @@ class _Sorting:
         headings = [members for members, heading in self.levels if heading]
         across = [np.ptp(self.store.places(self.slots[members])[1]) == 0 for members in headings]
         for members, way in zip(headings, across):
-            reasons = dict.fromkeys(np.flatnonzero(members).tolist(), "")
-            if across.count(way) == 1 and self.hold(reasons):
-                self.headings.append(members)
+            if across.count(way) == 1:
+                self.hold_together(members, "head the sets of data")
 
     def by_levels(self) -> None:
-        """Ask about groups' typed numbers, unless the other constants show them to be guesses."""
-        levels, others = self.free & self.is_level, self.free & ~self.is_level
-        guessed = (self.real & (self.marks != Mark.FITTED))[others].any()
-        unsure = others.any() and (not guessed or len(self.slots) > _MOST_CONSTANTS)
-        if levels.any() and (unsure or self.mixed_up):
-            keep = f"{self.by(np.flatnonzero(others))} keeps them" if others.any() else ""
-            self.doubt = SheetsolveError(
-                f"only some of the rows read {self.local(self.slots[levels])}, and the sheet does "
-                "not show whether those numbers are given or to be fitted. "
-                f"{keep or 'Name the given ones with --hold'}; "
-                f"{self.by(np.flatnonzero(self.free))} fits them too.",
-                str(self.store.address(self.slots[levels][0])),
-            )
+        """Groups' typed numbers, unless they are in one list with the other cells' guesses."""
+        guesses = self.free & ~self.is_level & self.real & self.typed & (self.marks != Mark.FITTED)
+        self.hold_together(self.is_level & ~self._list_of(guesses), _OF_GROUPS)
 
     def by_themselves(self) -> None:
         """Constants that are given whether or not the data could determine them."""
@@ -137,16 +145,20 @@ class _Sorting:
         # A count may start from nothing, unless 0 is where the coefficients were left too.
         zero = (self.values == 0) & (self.store.tags[self.slots] != BLANK) & others.any()
         given = known | (zero & (self.marks != Mark.FITTED))
-        unguessed = np.isin(others, (0, 1)).all()
+        # Many digits were left by a solve, unless the other cells show that there was none.
+        typed = self.typed | np.isin(others, (0, 1)).all()
         for held, why in (
             (seeds & given, "it sets the state that the rows start from"),
-            ((parts == Part.LIMIT) & given, "it is only a limit that a test compares with"),
-            (
-                (parts == Part.BREAK) & known & unguessed,
-                "only a test reads it, and it was not left at 1, 0 or empty as the rest were",
-            ),
+            ((parts == Part.LIMIT) & given & typed, "it is only a limit that a test compares with"),
+            ((parts == Part.BREAK) & known & typed, "it was typed, and only a test reads it"),
+            (known & typed & self._named_limits(), "it is a limit that a test compares with"),
         ):
             self.hold(dict.fromkeys(np.flatnonzero(held).tolist(), why))
+
+    def _named_limits(self) -> Bools:
+        """A floor and a plateau to be fitted have the same formula, so the label must tell."""
+        found = compared(self.fit.trace.structure)
+        return found & [names_a_limit(label) for label in self.labels] if found.any() else found
 
     def by_doubtful_words(self) -> None:
         doubtful = self.free & (self.marks == Mark.IN_DOUBT)
@@ -168,10 +180,29 @@ class _Sorting:
         sloped = self.fit.parts == Part.VALUE
         while found := groups(self.calculator, self.fit, self.free & sloped, thorough=bool(marked)):
             if not any(self.hold(self._given_in(group)) for group in found):
-                self.mixed_up = any(self.is_level[group.members].any() for group in found)
                 doubtful = [group for group in found if not self._is_harmless(group)]
-                self.doubt = self._question(doubtful) if doubtful else None
-                return
+                if not any(self._hold_table(group) for group in doubtful):
+                    self.doubt = self._question(doubtful) if doubtful else self._of_levels(found)
+                    return
+
+    def _hold_table(self, group: Group) -> bool:
+        """The groups' typed numbers among its members. A 0 or 1 there is as given as the rest."""
+        tables = [members for members, _ in self.levels] + self.tables
+        own = np.any([self.free & False, *(t for t in tables if t[group.members].any())], axis=0)
+        return not own[group.members].all() and self.hold_together(own, _OF_GROUPS)
+
+    def _of_levels(self, found: list[Group]) -> SheetsolveError | None:
+        """A table with a dose and a guess for each group does not show which is which."""
+        mixed = [group.members for group in found if self.is_level[group.members].all()]
+        if not mixed:
+            return None
+        slots = self.slots[np.sort(np.concatenate(mixed))]
+        return SheetsolveError(
+            f"only some of the rows read {self.local(slots)}, and the sheet does not show whether "
+            "those numbers are given or to be fitted. Name the given ones with --hold; "
+            f"{self.by(np.flatnonzero(self.free))} fits them too.",
+            str(self.store.address(slots[0])),
+        )
 
     def _given_in(self, group: Group) -> dict[int, str]:
         members, marks = group.members, self.marks[group.members]
@@ -189,12 +220,6 @@ class _Sorting:
             ((values != usual) & (count > 1) & real & unfitted, f"it was not left at {usual:g}"),
             (self.typed[members] & solved, "it was typed, where the rest were calculated"),
         ]
-        # A level of 0 or 1 is as given as the other groups' levels.
-        levels = self.is_level[members]
-        if levels.any() and not levels.all() and not (real & unfitted)[~levels].any():
-            why = f"the data cannot tell it from {self.local(self.slots[members[~levels]])}"
-            kin = np.any([m for m, _ in self.levels if m[members].any()], axis=0)
-            return dict.fromkeys(np.flatnonzero(kin).tolist(), f"{why}, and each group has its own")
         for chosen, why in signs[: 1 if group.by_columns else None]:
             if group.is_settled_by(chosen):
                 rest = self.local(self.slots[members[~chosen]])
@@ -209,6 +234,11 @@ class _Sorting:
         members = group.members
         values, marks = self.values[members], self.marks[members]
         if group.by_columns or len(members) > _MOST_IN_DOUBT or not self.typed[members].any():
+            return True
+        # Looked-up numbers that carry on the list of coefficients are guesses, as indices are.
+        rest = np.isin(np.arange(len(self.slots)), members)
+        rest &= ~np.any([self.free & False, *self.tables], axis=0)
+        if not self.real[rest].any() and self._list_of(rest)[members].all():
             return True
         keys = self.store.keys[self.slots]
         in_a_table = (
@@ -250,12 +280,11 @@ class _Sorting:
 
     def notices(self) -> tuple[str, ...]:
         free = np.flatnonzero(self.free)
-        lines = [np.flatnonzero(members) for members in self.headings]
         return (
             *(
-                f"The numbers in {self.local(self.slots[line])} head the sets of data, and were "
-                f"kept. To fit them too, use {self.by(np.union1d(free, line))}."
-                for line in lines
+                f"The numbers in {self.local(self.slots[line])} {what}, and were kept. "
+                f"To fit them too, use {self.by(np.union1d(free, line))}."
+                for line, what in self.lines
             ),
             *(
                 f"{self.called(i)} was held at {self.values[i]:.15g}, because {why}. To fit it "
@@ -276,8 +305,9 @@ def without_givens(calculator: Calculator, fit: Candidate, model: Model, held: I
     sorting.by_headings()
     if count <= _MOST_CONSTANTS:
         sorting.by_themselves()
-        sorting.by_confounding()
     sorting.by_levels()
+    if count <= _MOST_CONSTANTS:
+        sorting.by_confounding()
     sorting.by_doubtful_words()
     if sorting.reasons:
         from sheetsolve.model.holding import holding

@@ -108,6 +108,9 @@ class Sharing:
             is_x = beside and len(values) > 2 and np.ptp(values) > 0 and count > each
             down = np.ptp(places(distinct)[2]) == 0
             long = count >= 3 * each and (each <= FEWEST_ROWS or count > _MOST_SETS)
+            # Cells apart from the rows that are all at 1, all at 0 or all empty hold no data.
+            unset = not values.any() or (len(values) == count and (values == 1).all())
+            long = long and (beside or not unset or count > _MOST_SETS)
             if long or (is_x and (down or _rises(values) or _rises(-values))):
                 self._lines.append(slots)
             else:

@@ -39,7 +39,8 @@ def varied(cells):
     [
         (PIECES, [1] * 5),
         (PIECES, [None] * 5),
-        (PIECES, [2, 1, 20, -0.5, 8]),
+        (PIECES, [2, 1, 20, -0.5, 25 / 3]),
+        ("IF({0}+{1}*{x}>{2},{2},{0}+{1}*{x})", [1, 1, 100]),
         ("IF({0}+{1}*{x}>{2},{2},{0}+{1}*{x})", [1] * 3),
         ("IF({0}+{1}*{x}>{2},{2},{0}+{1}*{x})", [None] * 3),
         ("{0}+{1}*({x}>={2})", [1] * 3),
@@ -99,12 +100,40 @@ def test_thresholds_outside_the_curve_are_left():
 
 @pytest.mark.parametrize(
     ("estimate", "start"),
-    [(PIECES, [1, 1, 1, 1, 12]), ("IF({0}+{1}*{x}<{2},0,{0}+{1}*{x})", [2, 0.5, 0.05])],
+    [
+        (PIECES, [1, 1, 1, 1, 12]),
+        (PIECES, [2, 1, 20, -0.5, 12]),
+        (PIECES, [7 / 3, 8 / 7, 61 / 3, -1 / 3, 12]),
+        ("IF({0}+{1}*{x}<{2},0,{0}+{1}*{x})", [2, 0.5, 0.05]),
+    ],
 )
 def test_a_typed_threshold_is_held_with_a_notice(estimate, start):
     result = solved(sheet(estimate, start))
     assert len(result.variables) == len(start) - 1
     assert any(f"H{len(start) + 1}" in notice and "test" in notice for notice in result.notices)
+
+
+def test_a_floor_that_is_called_a_limit_is_held():
+    names = ["a", "b", "Detection limit"]
+    result = solved(sheet("IF({0}+{1}*{x}<{2},{2},{0}+{1}*{x})", [1, 1, 2], names=names))
+    assert list(result.variables) == ["Sheet1!H2", "Sheet1!H3"]
+    assert any("H4" in notice and "limit" in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize("first", [1, 12])
+@pytest.mark.parametrize(
+    ("estimate", "error"),
+    [
+        ("{0}+{1}*{x}", "=IF(A{r}>=$H$4,B{r}-C{r},0)^2"),
+        ("{0}+{1}*{x}", "=IF(A{r}<$H$4,0,C{r}-B{r})^2"),
+        ("IF({x}>={2},{0}+{1}*{x},{y})", "=(B{r}-C{r})^2"),
+        ("IF({x}>={2},{0}+{1}*{x},0)", "=IF(A{r}>=$H$4,(B{r}-C{r})^2,0)"),
+    ],
+)
+def test_the_threshold_of_a_guard_is_never_fitted(estimate, error, first):
+    cells = sheet(estimate, [8, 1.5, first], names=["a", "b", "Fit from"]) | {"D2:D21": error}
+    best = np.polyfit(X[first <= X], BENT[first <= X], 1)[::-1]
+    assert values(solved(cells)) == pytest.approx(best)
 
 
 def decay(start, **more):

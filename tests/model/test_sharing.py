@@ -8,7 +8,6 @@ from scipy.optimize import curve_fit
 from sheets import as_bytes, author
 
 import sheetsolve
-from sheetsolve import SheetsolveError
 
 T = np.tile(np.arange(1.0, 9), 2)
 NOISE = np.random.default_rng(0).normal(0, 0.1, 16)
@@ -104,12 +103,46 @@ def test_no_coefficient_of_a_group_is_left_out(cells):
     assert varied(cells) == "K2:K4"
 
 
-def test_typed_numbers_of_groups_are_held_or_asked_about():
-    with pytest.raises(SheetsolveError, match=r'K3:K4.*--by "Sheet1!K2" keeps.*K2:K4" fits'):
-        solved(table(*GROUPS, (1, 0.3, 0.1)))
-    doses = [f"=$K$2*EXP(-$K$3*(1+$M${row})*A{{r}})" for row in (2, 3)]
-    assert varied(table(*doses, M2=[[0], [2.5]])) == "K2:K3"
-    assert "M2:M3" in shown(table(*doses, (9, 0.2), M2=[[0], [2.5]])).problem
+@pytest.mark.parametrize("start", [(1, 1), (9, 0.2), (28 / 3, 1 / 7)])
+@pytest.mark.parametrize(
+    "estimate",
+    [
+        "=$K$2*EXP(-$K$3*(1+LEVEL)*A{r})",
+        "=LEVEL+$K$2*EXP(-$K$3*A{r})",
+        "=(1+LEVEL)/$K$2*EXP(-$K$3*A{r})",
+    ],
+)
+def test_typed_numbers_of_groups_are_held(estimate, start):
+    pair = (estimate.replace("LEVEL", cell) for cell in ("$M$2", "$M$3"))
+    result = solved(table(*pair, start, M2=[[0], [2.5]]))
+    assert list(result.variables) == ["Sheet1!K2", "Sheet1!K3"]
+    assert any("M2:M3" in notice and "--by" in notice for notice in result.notices)
+
+
+def test_typed_numbers_in_the_list_are_held_unless_all_are_guesses():
+    assert varied(table(*GROUPS, (1, 0.3, 0.1))) == "K2"
+    doses = (f"=$K${row}/$K$2*EXP(-$K$3*A{{r}})" for row in (4, 5))
+    assert varied(table(*doses, (9, 0.2, 100, 200))) == "K2:K3"
+
+
+def test_a_lookup_table_that_the_data_cannot_determine():
+    estimate = "=($K$2+$K$3*A{r})*INDEX(TABLE,E{r})"
+    apart = table(estimate.replace("TABLE", "$M$2:$M$3"), None, (1, 1), M2=[[0.9], [1.2]])
+    assert varied(apart) == "K2:K3"
+    assert varied(table(estimate.replace("TABLE", "$K$4:$K$5"), None, (1, 1, 0.9, 1.2))) == "K2:K5"
+
+
+def test_a_table_with_a_dose_and_a_guess_for_each_group_is_asked_about():
+    pair = (f"=$K${row}/$L${row}*EXP(-A{{r}}/5)" for row in (2, 3))
+    assert "--hold" in shown(table(*pair, (100, 200), L2=[[9], [12]])).problem
+
+
+@pytest.mark.parametrize("start", [1, 0, None])
+def test_many_small_groups_have_their_own_coefficients(start):
+    rows = [[f"=$K$2*A{row + 2}+$K${row // 2 + 3}"] for row in range(16)]
+    cells = table("=0", None, [1] + [start] * 8, C2=rows)
+    best = np.linalg.lstsq(np.c_[T, np.repeat(np.eye(8), 2, axis=0)], Y)[0]
+    assert values(solved(cells)) == pytest.approx(best)
 
 
 def sets(estimate, points=8, **more):
