@@ -7,7 +7,7 @@ import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
 from sheetsolve.cells.store import key, places
-from sheetsolve.cells.values import BLANK, NUMBER
+from sheetsolve.cells.values import BLANK, NUMBER, TEXT
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.graph.misses import FEWEST_ROWS
@@ -213,6 +213,25 @@ class Sharing:
                 found.append(seeds[~joined.any(axis=1)])
         return np.setdiff1d(np.concatenate(found), known)
 
+    def _rest_of_list(self, known: Ints, taken: Bools) -> Ints:
+        """Labelled cells at 1 or 0 after the coefficients, which one row or an OFFSET may read."""
+        store, found = self.store, [_NONE]
+        down, across = key(0, 1, 0), key(0, 0, 1)
+        for step, side in ((down, across), (across, down)):
+            keys = store.keys[known]
+            while keys.size:
+                slots = store.index.find(keys + step)
+                unset = (store.tags[slots] == NUMBER) & np.isin(store.numbers[slots], (0, 1))
+                labelled = store.tags[store.index.find(keys + step - side)] == TEXT
+                found.append(slots[unset & labelled & ~taken[slots]])
+                keys = store.keys[found[-1]]
+        rest = self._numbers(np.concatenate(found))
+        if not rest.size or any("OFFSET" in block.calls for block in self.blocks):
+            return rest
+        named = (self.formulas.named_by(b.slots[0]) for b in self.blocks if len(b) == 1)
+        read = (slots for slots in named if np.isin(slots, known).any())
+        return np.intersect1d(rest, np.concatenate([_NONE, *read]))
+
     def constants(self) -> tuple[Ints, tuple[Kind, ...], Ints]:
         """The numbers that rows share, directly or through cells; the groups'; and the seeds."""
         common, kinds = self._common(), list(self._kinds())
@@ -230,7 +249,9 @@ class Sharing:
                     kept.append(replace(kind, slots=slots))
                     known = np.append(known, slots)
         seeds = self._seeds(starts, known, data)
-        return self.store.reading_order(np.append(known, seeds)), tuple(kept), seeds
+        data[np.concatenate([known, seeds, *starts.values()])] = True
+        found = np.concatenate([known, seeds, self._rest_of_list(known, data)])
+        return self.store.reading_order(found), tuple(kept), seeds
 
 
 def _rises(values: Ints | Floats) -> bool:

@@ -145,6 +145,16 @@ def test_many_small_groups_have_their_own_coefficients(start):
     assert values(solved(cells)) == pytest.approx(best)
 
 
+def test_the_rest_of_the_list_is_fitted_if_one_row_or_an_offset_reads_it():
+    line, labels = "=$K$2+$K$3*A{r}", [[name] for name in "abcde"]
+    rows = [[line.format(r=row) + "+$K$4" * (row == 7)] for row in range(2, 18)]
+    found = solved(table("=0", None, [1] * 5, C2=rows, J2=labels))
+    assert values(found) == pytest.approx(np.linalg.lstsq(np.c_[T**0, T, np.eye(16)[5]], Y)[0])
+    slopes = table("=$K$2+OFFSET($K$2,E{r},0)*A{r}", None, [1] * 5, J2=labels)
+    design = np.c_[T**0, np.repeat(np.eye(2), 8, axis=0) * T[:, None]]
+    assert values(solved(slopes)) == pytest.approx(np.linalg.lstsq(design, Y)[0])
+
+
 def sets(estimate, points=8, **more):
     x = np.arange(1.0, points + 1)
     y = 10 * np.exp(-np.outer(x, [0.1, 0.2, 0.4])) + NOISE[:points, None]
