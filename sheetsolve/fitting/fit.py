@@ -31,6 +31,7 @@ from sheetsolve.results.plot import Plot
 from sheetsolve.solvers.problem import Limits
 from sheetsolve.solvers.trials import Halt
 
+_SLOW = 0.02  # nominal seconds
 _LARGEST_DESIGN = 100_000_000
 _ROUNDING = 0.05  # of the typical residual: the most that an equation's rounding moves an estimate
 
@@ -72,7 +73,7 @@ class _Analysis:
             self.free, self.fit = self._estimated()
         if self.fit.exact and not self.why:
             self.why = EXACT
-        compiled.functions.cone.evaluate(x)
+        self._show_the_solution()
         self.cells: FitCells = fit_cells(compiled, rows)
         self.response = words.response(self.cells, labels)
 
@@ -117,9 +118,19 @@ class _Analysis:
         offset = bool(rest > 1e-9 * size)
         return words.linear_equation(self.response, terms, self.rounded(values), offset)
 
+    def _show_the_solution(self) -> None:
+        """The workbook holds whatever point was tried last."""
+        cone = self.compiled.functions.cone
+        if self.compiled.functions.other or not np.array_equal(
+            cone.store.numbers[cone.inputs], self.x
+        ):
+            cone.evaluate(self.x)
+
     def _estimates_with(self, i: int, value: float) -> Floats:
         """With another value for one coefficient, which is left in the workbook."""
-        if self.linear and self.slopes is not None:
+        # Where a recalculation is slow, a smooth fit's slopes stand in for it.
+        slow = self.compiled.functions.effort > _SLOW and self.compiled.form <= Form.SMOOTH
+        if (self.linear or slow) and self.slopes is not None:
             return np.asarray(self.rows.fitted + (value - self.x[i]) * self.slopes[:, i])
         x, store = self.x.copy(), self.cells.store
         x[i] = value
@@ -157,7 +168,7 @@ class _Analysis:
                 sentences = meanings.of_curve(
                     shape, bare, self.x, self.slopes, loose, self._estimates_with
                 )
-                compiled.functions.cone.evaluate(self.x)
+                self._show_the_solution()
         return replace(
             fit,
             equation=equation,
