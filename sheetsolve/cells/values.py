@@ -151,6 +151,10 @@ class Values:
             return numbers
         return list(map(texts.decode, numbers, self.tags.ravel().tolist()))
 
+    def numbers_or_nan(self) -> Floats:
+        """NaN stands for whatever is not a number, blanks and logicals too."""
+        return np.where(self.kinds == NUMBER, self.numbers, np.nan)
+
     @property
     def shape(self) -> tuple[int, ...]:
         shape: tuple[int, ...] = self.numbers.shape

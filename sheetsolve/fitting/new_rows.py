@@ -129,13 +129,13 @@ class Curve:
         )
         if self._at_once and self._at_once.effort(count) < _MOST_EFFORT:
             values, left = self._at_once.at(given)
-            numbers = np.where(values.kinds == NUMBER, values.numbers, np.nan)[:, 0]
+            numbers = values.numbers_or_nan()[:, 0]
         if left.sum() > _MOST_EFFORT / self._singly:
             return None
         with row.undone():
             for i in np.flatnonzero(left).tolist():
                 value = row.at(given[i])
-                numbers[i] = value.numbers[0] if value.kinds[0] == NUMBER else np.nan
+                numbers[i] = value.numbers_or_nan()[0]
         estimates: Floats = self._offset + self._scale * numbers
         return estimates
 

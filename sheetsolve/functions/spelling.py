@@ -95,3 +95,8 @@ def _day(text: str, date1904: bool) -> float | None:
         return None
     days = date(y, m, int(day)).toordinal() - _DAY_ZERO
     return float(days - 1462 if date1904 else days - (days < 61))
+
+
+def looks_typed(number: float) -> bool:
+    """Whether it has no more digits than people type. A calculated number has more."""
+    return float(f"{number:.11g}") == number

@@ -15,7 +15,7 @@ from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
 from sheetsolve.errors import SheetsolveError
 from sheetsolve.functions.site import RANDOM
-from sheetsolve.functions.spelling import text_number
+from sheetsolve.functions.spelling import looks_typed, text_number
 from sheetsolve.graph import programme
 from sheetsolve.graph.nodes import Form
 from sheetsolve.graph.structure import Structure
@@ -73,7 +73,7 @@ def _domain(model: Model, rows: ConstraintRows, trace: Trace, calculator: Calcul
 def _is_a_solved_loss(model: Model, start: Floats, outputs: Values) -> bool:
     """As a detected fit is once it has been solved and saved: calculated, and worse than 0."""
     loss = outputs.numbers[0] * (-1 if model.goal is Goal.MAXIMIZE else 1)
-    return bool(loss > 0) and all(float(f"{x:.11g}") != x for x in start.tolist())
+    return bool(loss > 0) and not any(looks_typed(x) for x in start.tolist())
 
 
 @contextmanager

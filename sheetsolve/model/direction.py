@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
-from sheetsolve.cells.values import NUMBER, Values
+from sheetsolve.cells.values import Values
 from sheetsolve.engine.blocks import Block
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.engine.cone import Cone
@@ -173,10 +173,10 @@ def _along(cone: Cone, first: Trace, start: Floats, moved: int) -> Floats:
     points = np.tile(start, (len(_TRIALS), 1))
     points[:, moved] = _TRIALS
     found, left = cone.at_once(Values(points))
-    totals: Floats = np.where(found.kinds == NUMBER, found.numbers, np.nan)[:, 0]
+    totals: Floats = found.numbers_or_nan()[:, 0]
     for i in np.flatnonzero(left).tolist():
         one = cone.evaluate(points[i])
-        totals[i] = one.numbers[0] if one.kinds[0] == NUMBER else np.nan
+        totals[i] = one.numbers_or_nan()[0]
     if first.may_lose_rows:
         totals[[Trace(*cone.trace(point), first).has_other_rows for point in points]] = np.nan
     return totals

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sheetsolve.arrays import Bools, Floats, Ints
-from sheetsolve.cells.values import NUMBER, Values
+from sheetsolve.cells.values import Values
 from sheetsolve.engine.at_once import AtOnce, to_prepare
 from sheetsolve.graph.nodes import Form
 from sheetsolve.graph.schedule import some_of
@@ -69,7 +69,7 @@ class FitClues:
             found, left = np.full((len(points), len(nodes)), np.nan), np.ones(len(points), bool)
             if many:
                 values, left = many.at(Values(points))
-                found = np.where(values.kinds == NUMBER, values.numbers, np.nan)
+                found = values.numbers_or_nan()
             for i in np.flatnonzero(left & np.isfinite(points).all(axis=1)).tolist():
                 if functions.check:
                     functions.check()

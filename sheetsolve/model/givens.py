@@ -14,6 +14,7 @@ from sheetsolve.cells.store import key
 from sheetsolve.cells.values import BLANK
 from sheetsolve.engine.calculator import Calculator
 from sheetsolve.errors import SheetsolveError
+from sheetsolve.functions.spelling import looks_typed
 from sheetsolve.model.branches import Part, compared
 from sheetsolve.model.confounding import Group, groups
 from sheetsolve.model.detection import Candidate
@@ -35,7 +36,7 @@ class _Sorting:
         self.free: Bools = ~np.isin(slots, held)
         self.values = self.store.numbers[slots]
         self.real: Bools = (self.values != 0) & (self.values != 1)
-        self.typed: Bools = np.array([float(f"{v:.11g}") == v for v in self.values.tolist()])
+        self.typed: Bools = np.array([looks_typed(v) for v in self.values.tolist()])
         self.readers = Readers(calculator, fit)
         around = [Surroundings.of(self.store, slot) for slot in slots.tolist()]
         # One heading over them all, such as "Parameters", tells none from another.

@@ -46,7 +46,7 @@ class Sought:
 
 def _misses(values: Values) -> Floats:
     """Only a number can meet a target: neither a blank nor the empty text counts as zero."""
-    cells, targets = np.where(values.kinds == NUMBER, values.numbers, np.nan).reshape(2, -1)
+    cells, targets = values.numbers_or_nan().reshape(2, -1)
     with np.errstate(all="ignore"):
         return cells - targets
 
